@@ -7,10 +7,10 @@
 #include <c10/core/GradMode.h>
 
 #include "ops/workloads.h"
-#include "spec/sweep.h"
+#include "runtime/device/cpu.h"
+#include "runtime/timing/case_timer.h"
+#include "spec/expand/sweep.h"
 #include "stats/summary.h"
-#include "worker/device/cpu.h"
-#include "worker/timing/case_timer.h"
 
 namespace opbench {
 namespace {

@@ -38,11 +38,12 @@ if(OPBENCH_WERROR)
   add_compile_options(-Werror)
 endif()
 
-# opbench_library(NAME [EXCLUDE FILE...] [PUBLIC TARGET...] [PRIVATE TARGET...])
-# Makes opbench_NAME from the .cpp files of the current folder.
+# opbench_library(NAME [FOLDERS FOLDER...] [EXCLUDE FILE...] [PUBLIC TARGET...] [PRIVATE TARGET...])
+# Makes opbench_NAME from the .cpp files of the current folder, and of the FOLDERS in it.
 function(opbench_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXCLUDE;PUBLIC;PRIVATE")
-  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;EXCLUDE;PUBLIC;PRIVATE")
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp ${arg_FOLDERS})
   list(REMOVE_ITEM sources ${arg_EXCLUDE})
   add_library(opbench_${name} STATIC ${sources})
   target_include_directories(opbench_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include

@@ -1,16 +1,13 @@
-opbench_library(ops PUBLIC opbench_spec opbench_inputs PRIVATE ${CMAKE_DL_LIBS})
+opbench_library(ops FOLDERS bind catalog rules torch_names models
+                PUBLIC opbench_spec opbench_protocol opbench_inputs PRIVATE ${CMAKE_DL_LIBS})
 
-# Three parts of one library. They include very different headers, so each is its own unity file.
+# The models and Python's names include very different headers from the rest, so each is its own unity file.
 set_target_properties(opbench_ops PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(part . python models)
-  file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cpp)
-  target_sources(opbench_ops PRIVATE ${sources})
-  string(REPLACE . core group ${part})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+get_target_property(sources opbench_ops SOURCES)
+foreach(source ${sources})
+  string(REGEX MATCH "^(torch_names|models)" group ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ops${group})
 endforeach()
 
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(folder ${folders})
-  cmake_path(GET folder PARENT_PATH folder)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(cost)
+add_subdirectory(replay)

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "ops/bind.h"
-#include "ops/names.h"
-#include "ops/overload_choice.h"
-#include "ops/python/wrapper.h"
-#include "ops/reference.h"
-#include "ops/special.h"
+#include "ops/bind/bind.h"
+#include "ops/catalog/names.h"
+#include "ops/catalog/overload_choice.h"
+#include "ops/rules/reference.h"
+#include "ops/rules/special.h"
+#include "ops/torch_names/wrapper.h"
+#include "runtime/inputs/dtype.h"
+#include "runtime/inputs/random.h"
+#include "runtime/inputs/values.h"
 #include "text/error.h"
-#include "worker/inputs/dtype.h"
-#include "worker/inputs/random.h"
-#include "worker/inputs/values.h"
 
 namespace opbench::ops {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "ops/catalog.h"
-#include "ops/named_values.h"
+#include "ops/bind/named_values.h"
+#include "ops/catalog/catalog.h"
 #include "ops/workloads.h"
 
 namespace opbench::ops {

@@ -3,36 +3,11 @@
 #include <ATen/Context.h>
 #include <c10/core/GradMode.h>
 
+#include "ops/bind/stack.h"
 #include "ops/plan.h"
-#include "ops/special.h"
-#include "ops/stack.h"
-#include "worker/inputs/dtype.h"
-#include "worker/inputs/tensor.h"
-
-namespace opbench {
-namespace {
-
-void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
-  if (value.isTensor()) {
-    if (value.toTensor().defined()) tensors.push_back(value.toTensor());
-  } else if (value.isList()) {
-    for (const auto& item : value.toListRef()) collect_tensors(item, tensors);
-  } else if (value.isTuple()) {
-    for (const auto& item : value.toTupleRef().elements()) collect_tensors(item, tensors);
-  } else if (value.isGenericDict()) {
-    for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
-  }
-}
-
-}  // namespace
-
-std::vector<at::Tensor> tensors_in(const Stack& values) {
-  std::vector<at::Tensor> tensors;
-  for (const auto& value : values) collect_tensors(value, tensors);
-  return tensors;
-}
-
-}  // namespace opbench
+#include "ops/rules/special.h"
+#include "runtime/inputs/dtype.h"
+#include "runtime/inputs/tensor.h"
 
 namespace opbench::ops {
 namespace {
@@ -42,7 +17,8 @@ std::vector<at::Tensor> overwritten(const Signature& signature, const Stack& arg
   std::vector<at::Tensor> tensors;
   for (std::size_t i = 0; signature.in_place && i < signature.parameters.size(); ++i) {
     const auto& parameter = signature.parameters[i];
-    if (parameter.written && !parameter.is_out()) collect_tensors(arguments[i], tensors);
+    if (parameter.written && !parameter.is_out())
+      std::ranges::copy(tensors_in({arguments[i]}), std::back_inserter(tensors));
   }
   return tensors;
 }

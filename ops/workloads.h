@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "opbench/workload.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 
 namespace opbench::ops {
 

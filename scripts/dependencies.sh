@@ -54,7 +54,8 @@ install_wheels() {
 # provide_tools WITH_TESTS: a compiler, CMake and the libraries other than libtorch.
 provide_tools() {
   if [[ -d $root/.deps/cpu/conda-meta || $(conda_tool) ]]; then
-    prefix=$root/.deps/cpu
+    # Resolved, so that several work trees can share one environment through a link.
+    prefix=$(readlink -m "$root/.deps/cpu")
     # A conda prefix holds its own path, so one that has moved is made again.
     [[ ! -f $prefix/.place || $(<"$prefix/.place") == "$prefix" ]] || rm -rf "$prefix"
     once "$prefix/.installed" "$(<"$root/environment.yml")" "installing libtorch and a compiler into .deps/cpu" \

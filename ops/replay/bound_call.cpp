@@ -1,10 +1,10 @@
 #include "ops/replay/bound_call.h"
 
+#include "ops/bind/stack.h"
 #include "ops/plan.h"
-#include "ops/stack.h"
+#include "runtime/inputs/dtype.h"
 #include "text/error.h"
 #include "text/strings.h"
-#include "worker/inputs/dtype.h"
 
 namespace opbench::replay {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "opbench/workload.h"
-#include "ops/catalog.h"
+#include "ops/catalog/catalog.h"
 #include "protocol/replay.h"
 
 namespace opbench::replay {

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "spec/dtype.h"
+#include "spec/case/dtype.h"
 
 namespace opbench::replay {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "protocol/replay.h"
-#include "worker/inputs/tensor.h"
+#include "runtime/inputs/tensor.h"
 
 namespace opbench::replay {
 

@@ -19,7 +19,7 @@ struct SideFlags {
   std::vector<std::string> environment, libraries;
   int threads = 0;
 
-  sweep::WorkerOptions applied_to(sweep::WorkerOptions options) const {
+  client::WorkerOptions applied_to(client::WorkerOptions options) const {
     if (!worker.empty()) options.program = worker;
     if (threads > 0) options.setup.threads = threads;
     for (const std::string& entry : environment) {
@@ -37,7 +37,7 @@ struct SideFlags {
 struct AbFlags {
   spec::Sources sources, b_sources;
   sweep::Selection selection;
-  sweep::WorkerOptions worker;
+  client::WorkerOptions worker;
   compare::Both<SideFlags> sides;
   compare::LiveOptions options{.settings = {.max_time = 3}};
   FindingsFlags output;

@@ -8,7 +8,7 @@ namespace opbench::cli {
 namespace {
 
 struct DoctorFlags {
-  sweep::WorkerOptions worker;
+  client::WorkerOptions worker;
   bool self_test = false;
   report::Format format = report::Format::table;
 };

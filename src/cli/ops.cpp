@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "client/worker.h"
 #include "protocol/catalog.h"
-#include "sweep/worker.h"
 #include "text/strings.h"
 
 namespace opbench::cli {
@@ -14,7 +14,7 @@ namespace {
 struct OpsFlags {
   std::string pattern;
   bool make_template = false;
-  sweep::WorkerOptions worker;
+  client::WorkerOptions worker;
   report::Format format = report::Format::table;
 };
 
@@ -33,7 +33,7 @@ std::string config_text(const Json& value, const std::string& indent = "") {
 }
 
 Exit print_template(const OpsFlags& flags) {
-  const auto made = sweep::Worker(flags.worker).ask(protocol::MakeTemplate{flags.pattern});
+  const auto made = client::Worker(flags.worker).ask(protocol::MakeTemplate{flags.pattern});
   std::cout << config_text(made.config) << '\n';
   if (!made.problem.empty()) spdlog::warn("Edit this before it can run: {}", made.problem);
   return Exit::ok;
@@ -41,7 +41,7 @@ Exit print_template(const OpsFlags& flags) {
 
 Exit print_operators(const OpsFlags& flags) {
   report::Table table{{{"name", "Operator"}, {"overload", ""}, {"schema", "Schema"}}};
-  for (const auto& entry : sweep::Worker(flags.worker).ask(protocol::ListOperators{flags.pattern})) {
+  for (const auto& entry : client::Worker(flags.worker).ask(protocol::ListOperators{flags.pattern})) {
     table.rows.push_back({entry.name, entry.overload, entry.schema});
   }
   report::write(std::cout, table, flags.format);

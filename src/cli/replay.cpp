@@ -10,8 +10,8 @@
 #include "os/replacing.h"
 #include "os/scratch_folder.h"
 #include "report/run_table.h"
-#include "trace/replay_plan.h"
-#include "trace/replay_report.h"
+#include "trace/calls/replay_plan.h"
+#include "trace/calls/replay_report.h"
 
 namespace opbench::cli {
 namespace {
@@ -37,7 +37,7 @@ class ReplayProfile : public sweep::ExtraPass {
       resumed_.push_back(row);
   }
 
-  void after_case(sweep::Worker& worker, results::Row& row) override {
+  void after_case(client::Worker& worker, results::Row& row) override {
     if (row.status == results::Status::ok)
       row.extra["replay"] = trace::replay_findings(plan_, worker.ask(request_), request_.memory);
   }

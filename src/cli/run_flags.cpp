@@ -105,7 +105,7 @@ void add_selection_flags(CLI::App& command, sweep::Selection& selection) {
       "Only this share of the cases; I counts from 0");
 }
 
-void add_worker_flags(CLI::App& command, sweep::WorkerOptions& worker) {
+void add_worker_flags(CLI::App& command, client::WorkerOptions& worker) {
   auto& setup = worker.setup;
   command.option_defaults()->group("Worker");
   command.add_option("-d,--device", setup.device, "cpu, cuda or cuda:N; hip and rocm mean cuda [cpu]")

@@ -21,9 +21,9 @@ struct SubmitFlags {
 };
 
 /// So that a wrong name costs no wait in the queue. A login node has no GPU, but can check a config.
-void check_operators_here(sweep::WorkerOptions options, const sweep::Chosen& chosen) {
+void check_operators_here(client::WorkerOptions options, const sweep::Chosen& chosen) {
   options.setup = {.libraries = options.setup.libraries};
-  std::optional<sweep::Worker> worker;
+  std::optional<client::Worker> worker;
   try {
     worker.emplace(options);
   } catch (const InputError& error) {

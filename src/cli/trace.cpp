@@ -9,10 +9,10 @@
 
 #include "cli/trace_flags.h"
 #include "os/replacing.h"
-#include "trace/extract.h"
-#include "trace/graph.h"
-#include "trace/link.h"
-#include "trace/tables.h"
+#include "trace/calls/extract.h"
+#include "trace/calls/graph.h"
+#include "trace/link/link.h"
+#include "trace/tables/tables.h"
 
 namespace opbench::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/commands.h"
-#include "trace/load.h"
+#include "trace/read/load.h"
 
 namespace opbench::cli {
 

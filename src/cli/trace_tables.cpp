@@ -9,8 +9,8 @@
 
 #include "cli/table_flags.h"
 #include "cli/trace_flags.h"
-#include "trace/node_timeline.h"
-#include "trace/tables.h"
+#include "trace/tables/node_timeline.h"
+#include "trace/tables/tables.h"
 
 namespace opbench::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "protocol/settings.h"
 #include "report/page.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 #include "stats/verdict.h"
 
 namespace opbench::compare {

@@ -21,7 +21,7 @@ namespace {
 using LiveClock = std::chrono::steady_clock;
 
 /// Cores differ in speed and in their neighbours, so single-threaded sides share the one that we are on.
-Both<sweep::WorkerOptions> on_one_core(Both<sweep::WorkerOptions> sides) {
+Both<client::WorkerOptions> on_one_core(Both<client::WorkerOptions> sides) {
   const int core = sched_getcpu();
   const auto is_free = [](const auto& side) { return side.setup.threads == 1 && side.setup.pin.empty(); };
   if (core >= 0 && std::ranges::all_of(sides, is_free)) sides[0].setup.pin = sides[1].setup.pin = {core};
@@ -134,7 +134,7 @@ void check_outputs(Sides& sides, std::vector<Contest>& contests, const LiveOptio
       row.agreement = {name_of(check.verdict), check.relative_error,
                        check.verdict == numerics::Verdict::mismatch};
       row.note = check.reason.value_or("");
-    } catch (const sweep::RequestError& error) {
+    } catch (const client::RequestError& error) {
       row.agreement = {.verdict = "failed", .fails_the_gate = true};
       row.note = "a side failed in the check: " + first_line(error.what());
     }
@@ -162,7 +162,7 @@ report::Facts describe_sides(Sides& sides, const protocol::Settings& settings) {
   report::Facts facts{{"device", sides.worker(0).info().device_name},
                       {"samples", report::kind_of_sample(header_of(0))}};
   for (const std::size_t side : {0, 1}) {
-    const sweep::WorkerOptions& options = sides.worker(side).options();
+    const client::WorkerOptions& options = sides.worker(side).options();
     std::vector<std::string> parts{"libtorch " + sides.worker(side).info().libtorch_version,
                                    fmt::format("{} thread(s)", options.setup.threads)};
     if (!options.program.empty()) parts.push_back(options.program.string());

@@ -10,7 +10,7 @@
 namespace opbench::compare {
 
 struct LiveOptions {
-  Both<sweep::WorkerOptions> workers;
+  Both<client::WorkerOptions> workers;
   protocol::Settings settings;  ///< `warmup` counts for each allocation, and `iteration` for each turn.
   double threshold = 0.02;
   bool check = false;  ///< Whether to compare the sides' outputs too.

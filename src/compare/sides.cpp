@@ -45,7 +45,7 @@ class JoinedCpus {
 
 }  // namespace
 
-Sides::Sides(const Both<sweep::WorkerOptions>& options, const protocol::Settings& settings)
+Sides::Sides(const Both<client::WorkerOptions>& options, const protocol::Settings& settings)
     : a_(options[0]), b_(options[1]), settings_(settings) {}
 
 void Sides::renew() {
@@ -64,7 +64,7 @@ Both<typename Request::Reply> Sides::ask_both(const Both<Request>& requests, Tur
     worker(1 - side).pause();
     try {
       replies.at(side) = worker(side).ask(requests.at(side));
-    } catch (const sweep::RequestError& error) {
+    } catch (const client::RequestError& error) {
       turns.errors.at(side) = *error.what() != '\0' ? error.what() : name_of(error.status);
     }
   }

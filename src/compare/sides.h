@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "client/worker.h"
 #include "protocol/turns.h"
 #include "stats/rounds.h"
-#include "sweep/worker.h"
 
 namespace opbench::compare {
 
@@ -28,9 +28,9 @@ struct Turns {
 /// Two workers that take turns. While one runs, the other is paused, or its idle threads would spin.
 class Sides {
  public:
-  Sides(const Both<sweep::WorkerOptions>& options, const protocol::Settings& settings);
+  Sides(const Both<client::WorkerOptions>& options, const protocol::Settings& settings);
 
-  sweep::Worker& worker(std::size_t side) { return side == 0 ? a_ : b_; }
+  client::Worker& worker(std::size_t side) { return side == 0 ? a_ : b_; }
 
   /// Replaces both processes with fresh ones.
   void renew();
@@ -42,7 +42,7 @@ class Sides {
   template <typename Request>
   Both<typename Request::Reply> ask_both(const Both<Request>& requests, Turns& turns);
 
-  sweep::Worker a_, b_;
+  client::Worker a_, b_;
   protocol::Settings settings_;
   std::mt19937_64 random_{std::random_device()()};
 };

@@ -45,7 +45,7 @@ Perturbed perturbed(const Subject& subject, const Evaluated& like) {
   return [&](double amount, std::uint64_t draw) -> std::optional<Evaluated> {
     try {
       return in_float64(subject, like, amount, draw);
-    } catch (const sweep::RequestError&) {
+    } catch (const client::RequestError&) {
       return std::nullopt;
     }
   };
@@ -58,7 +58,7 @@ Check check_against_float64(const Subject& subject, const Evaluated& actual, con
   Evaluated reference;
   try {
     reference = in_float64(subject, actual);
-  } catch (const sweep::RequestError& error) {
+  } catch (const client::RequestError& error) {
     if (error.status == results::Status::crashed || std::strstr(error.what(), protocol::no_room)) throw;
     return not_checked(std::string("there is no float64 reference: ") + error.what());
   }

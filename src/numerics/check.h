@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "client/worker.h"
 #include "numerics/stored.h"
 #include "numerics/tolerance.h"
-#include "sweep/worker.h"
 #include "text/names.h"
 
 namespace opbench::numerics {
@@ -37,7 +37,7 @@ OPBENCH_JSON_FIELDS(Check, verdict, reason, max_abs_error, relative_error, cosin
 
 /// A case, and where and how it runs.
 struct Subject {
-  sweep::Worker& worker;
+  client::Worker& worker;
   const spec::Case& c;
   const protocol::Settings& settings;
 };

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "protocol/evaluation.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 
 namespace opbench::numerics {
 

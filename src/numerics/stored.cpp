@@ -12,7 +12,7 @@ const protocol::StoredTensor* Evaluated::find(const std::string& name) const {
   return found == tensors.end() ? nullptr : &*found;
 }
 
-Evaluated evaluate(sweep::Worker& worker, protocol::Evaluate request) {
+Evaluated evaluate(client::Worker& worker, protocol::Evaluate request) {
   auto folder = std::make_shared<os::ScratchFolder>();
   request.folder = folder->path();
   return {worker.ask(request), std::move(folder)};

@@ -3,10 +3,10 @@
 #include <fstream>
 #include <memory>
 
+#include "client/worker.h"
 #include "numerics/comparison.h"
 #include "os/scratch_folder.h"
 #include "protocol/evaluation.h"
-#include "sweep/worker.h"
 
 namespace opbench::numerics {
 
@@ -19,7 +19,7 @@ struct Evaluated : protocol::Evaluation {
 };
 
 /// Gives `request` a folder and sends it. Throws as Worker::ask does.
-Evaluated evaluate(sweep::Worker& worker, protocol::Evaluate request);
+Evaluated evaluate(client::Worker& worker, protocol::Evaluate request);
 
 /// Reads a stored tensor's file from start to end.
 class StoredReader {

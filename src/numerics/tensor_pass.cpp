@@ -15,7 +15,7 @@ class TensorPass : public sweep::ExtraPass {
  public:
   explicit TensorPass(TensorPassOptions options) : options_(std::move(options)) {}
 
-  void check(const sweep::Plan& plan, sweep::Worker& /*worker*/) override {
+  void check(const sweep::Plan& plan, client::Worker& /*worker*/) override {
     settings_ = plan.settings;
     if (settings_.warmup == 0 && settings_.iteration == 0) {
       throw InputError("-w 0 -i 0 runs no case, so there is nothing for --check or --dump");
@@ -40,7 +40,7 @@ class TensorPass : public sweep::ExtraPass {
     }
   }
 
-  void after_case(sweep::Worker& worker, results::Row& row) override {
+  void after_case(client::Worker& worker, results::Row& row) override {
     if (row.status != results::Status::ok) return;
     const Evaluated actual =
         evaluate(worker, {.subject = row.subject, .settings = settings_, .with_inputs = dump_ != nullptr});
@@ -58,7 +58,7 @@ class TensorPass : public sweep::ExtraPass {
     ++evaluated_;
   }
 
-  void finish(sweep::Worker& /*worker*/) override {
+  void finish(client::Worker& /*worker*/) override {
     if (dump_) spdlog::info("dumped {} cases to {}", evaluated_, options_.dump.string());
     dump_.reset();
     if (!options_.check) return;

@@ -18,7 +18,7 @@ class EmitBatchPass : public LaterPass {
   explicit EmitBatchPass(std::filesystem::path path) : path_(std::move(path)) {}
 
  private:
-  void prepare(sweep::Worker&) override {
+  void prepare(client::Worker&) override {
     namespace fs = std::filesystem;
     const auto refuse = [&](const std::string& reason) {
       throw InputError("--emit-batch " + path_.string() + ": " + reason);
@@ -34,7 +34,7 @@ class EmitBatchPass : public LaterPass {
       refuse("the file exists and is no batch. Choose another name, or replace it with --force");
   }
 
-  void run(sweep::Worker& worker, const std::vector<spec::Case>& cases) override {
+  void run(client::Worker& worker, const std::vector<spec::Case>& cases) override {
     os::check_interrupt();
     std::vector<protocol::Profile> requests;
     requests.reserve(cases.size());

@@ -14,13 +14,13 @@ class ExplainPass : public LaterPass {
   ExplainPass(bool backtrace, std::ostream& out) : backtrace_(backtrace), out_(out) {}
 
  private:
-  void prepare(sweep::Worker& worker) override { check_kineto(worker, std::nullopt); }
+  void prepare(client::Worker& worker) override { check_kineto(worker, std::nullopt); }
 
-  void run(sweep::Worker& worker, const std::vector<spec::Case>& cases) override {
+  void run(client::Worker& worker, const std::vector<spec::Case>& cases) override {
     for (const auto& c : cases) {
       try {
         explain(c, worker.ask(protocol::Explain{{c, plan().settings, 2, 5}, backtrace_}));
-      } catch (const sweep::RequestError& error) {
+      } catch (const client::RequestError& error) {
         fail(fmt::format("--explain: {}: {}", sweep::full_id(c), error.what()));
       }
     }

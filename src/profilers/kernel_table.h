@@ -6,7 +6,7 @@
 #include "profilers/findings.h"
 #include "protocol/settings.h"
 #include "report/table.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 
 namespace opbench::profilers {
 

@@ -6,7 +6,7 @@
 
 namespace opbench::profilers {
 
-void LaterPass::check(const sweep::Plan& plan, sweep::Worker& worker) {
+void LaterPass::check(const sweep::Plan& plan, client::Worker& worker) {
   plan_ = &plan;
   prepare(worker);
 }
@@ -16,11 +16,11 @@ bool LaterPass::resumed(const spec::Case& c) {
   return true;
 }
 
-void LaterPass::after_row(sweep::Worker&, const results::Row& row) {
+void LaterPass::after_row(client::Worker&, const results::Row& row) {
   if (!results::is_failure(row.status)) cases_.push_back(row.subject);
 }
 
-void LaterPass::finish(sweep::Worker& worker) {
+void LaterPass::finish(client::Worker& worker) {
   try {
     worker.stop();
   } catch (const os::Interrupted&) {
@@ -35,11 +35,11 @@ protocol::Calls LaterPass::calls_of(const spec::Case& c, std::int64_t warmup, st
   return {c, settings, settings.warmup.value_or(warmup), settings.iteration.value_or(iteration)};
 }
 
-void LaterPass::check_kineto(sweep::Worker& worker, const std::optional<protocol::Cupti>& cupti) {
+void LaterPass::check_kineto(client::Worker& worker, const std::optional<protocol::Cupti>& cupti) {
   try {
     if (!worker.ask(protocol::CheckKineto{cupti}))
       throw InputError("this libtorch's profiler records nothing");
-  } catch (const sweep::RequestError& error) {
+  } catch (const client::RequestError& error) {
     throw InputError(error.what());
   }
   // CUPTI stays hooked into a process, and slows its launches.

@@ -14,25 +14,25 @@ namespace opbench::profilers {
 /// hooks or breaks can then cost no timing.
 class LaterPass : public sweep::ExtraPass {
  public:
-  void check(const sweep::Plan& plan, sweep::Worker& worker) final;
+  void check(const sweep::Plan& plan, client::Worker& worker) final;
   bool resumed(const spec::Case& c) override;
-  void begin(results::Writer& file, sweep::Worker&) final { file_ = &file; }
-  void after_row(sweep::Worker&, const results::Row& row) final;
-  void finish(sweep::Worker& worker) final;
+  void begin(results::Writer& file, client::Worker&) final { file_ = &file; }
+  void after_row(client::Worker&, const results::Row& row) final;
+  void finish(client::Worker& worker) final;
   bool failed() const final { return failed_; }
 
  protected:
   /// Before the sweep. Throws InputError.
-  virtual void prepare(sweep::Worker& worker) = 0;
+  virtual void prepare(client::Worker& worker) = 0;
   /// `cases` are those that did not fail. After an interrupt, whatever waits throws os::Interrupted.
-  virtual void run(sweep::Worker& worker, const std::vector<spec::Case>& cases) = 0;
+  virtual void run(client::Worker& worker, const std::vector<spec::Case>& cases) = 0;
 
   const sweep::Plan& plan() const { return *plan_; }
   results::Writer& file() const { return *file_; }
   /// The run's -w and -i where it has them, and else these counts.
   protocol::Calls calls_of(const spec::Case& c, std::int64_t warmup, std::int64_t iteration) const;
   /// Asks a worker whether it can record, and gives the timing a fresh one. Throws InputError.
-  static void check_kineto(sweep::Worker& worker, const std::optional<protocol::Cupti>& cupti);
+  static void check_kineto(client::Worker& worker, const std::optional<protocol::Cupti>& cupti);
   /// Logs it, and makes the run exit 1.
   void fail(const std::string& message);
 

@@ -12,7 +12,7 @@
 #include "profilers/csv.h"
 #include "profilers/tools.h"
 #include "profilers/words.h"
-#include "spec/encoding.h"
+#include "spec/syntax/encoding.h"
 
 namespace opbench::profilers {
 namespace {
@@ -42,7 +42,7 @@ Findings of_cases(Findings all, std::span<const spec::Case> cases, std::int64_t 
 }  // namespace
 
 Runner::Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch, const sweep::Plan& plan,
-               const sweep::Worker& worker)
+               const client::Worker& worker)
     : tool_(std::move(tool)), worker_(worker.options()), user_environment_(batch.environment) {
   const ToolStatus status = examine(tool_, options.bin, batch.environment);
   if (!status.starts) throw InputError("--" + status.name + ": " + status.words);
@@ -85,7 +85,7 @@ void Runner::read_arguments(const ToolOptions& options, const BatchOptions& batc
 }
 
 /// The index counts among the GPUs that this run sees, so that a batch stays within a job's allocation.
-void Runner::choose_device(int index, const sweep::Worker& worker) {
+void Runner::choose_device(int index, const client::Worker& worker) {
   const bool on_gpu = worker_.setup.device != "cpu";
   if (on_gpu && index >= worker.info().device_count)
     throw InputError(fmt::format("--batch-cuda-device {}: there are {} GPUs, counted from 0", index,

@@ -25,7 +25,7 @@ class Runner {
  public:
   /// Throws InputError.
   Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch, const sweep::Plan& plan,
-         const sweep::Worker& worker);
+         const client::Worker& worker);
 
   const Tool& tool() const { return tool_; }
   /// Leaves the batch file, the commands, their output and the reports in `folder`. Throws os::Interrupted.
@@ -33,14 +33,14 @@ class Runner {
 
  private:
   void read_arguments(const ToolOptions& options, const BatchOptions& batch);
-  void choose_device(int index, const sweep::Worker& worker);
+  void choose_device(int index, const client::Worker& worker);
   std::filesystem::path plain(const std::filesystem::path& path);
   os::Finished execute(os::Command command, const std::filesystem::path& folder, std::size_t cases) const;
   std::string missing_data(const Findings& findings, std::span<const spec::Case> cases) const;
 
   Tool tool_;
   protocol::Calls calls_;
-  sweep::WorkerOptions worker_;
+  client::WorkerOptions worker_;
   Launch launch_;
   Words user_environment_;
   std::optional<os::ScratchFolder> links_;

@@ -24,7 +24,7 @@ class ToolPass : public LaterPass {
   bool resumed(const spec::Case& c) override { return !profiled_.contains(c.key) && LaterPass::resumed(c); }
 
  private:
-  void prepare(sweep::Worker& worker) override {
+  void prepare(client::Worker& worker) override {
     runner_.emplace(tool_, options_, batch_, plan(), worker);
     const auto earlier = sweep::file_for(plan().destination);
     if (!plan().destination.resume || !exists(earlier) || is_empty(earlier)) return;
@@ -34,7 +34,7 @@ class ToolPass : public LaterPass {
                   }});
   }
 
-  void run(sweep::Worker&, const std::vector<spec::Case>& cases) override {
+  void run(client::Worker&, const std::vector<spec::Case>& cases) override {
     const std::size_t size = batch_.size.value_or(tool_.batch_size);
     for (std::size_t first = 0; first < cases.size(); first += size) {
       os::check_interrupt();

@@ -9,7 +9,7 @@
 #include "profilers/later_pass.h"
 #include "profilers/passes.h"
 #include "results/reader.h"
-#include "spec/encoding.h"
+#include "spec/syntax/encoding.h"
 
 namespace opbench::profilers {
 namespace {
@@ -42,11 +42,11 @@ class TracePass : public LaterPass {
   explicit TracePass(TraceOptions options) : options_(std::move(options)) {}
 
  private:
-  void prepare(sweep::Worker& worker) override {
+  void prepare(client::Worker& worker) override {
     if (options_.kineto) check_kineto(worker, options_.cupti);
   }
 
-  void run(sweep::Worker& worker, const std::vector<spec::Case>& cases) override {
+  void run(client::Worker& worker, const std::vector<spec::Case>& cases) override {
     Recording recording;
     try {
       for (const auto& c : cases) record(worker, c, recording);
@@ -57,7 +57,7 @@ class TracePass : public LaterPass {
     save(recording, true);
   }
 
-  void record(sweep::Worker& worker, const spec::Case& c, Recording& recording) {
+  void record(client::Worker& worker, const spec::Case& c, Recording& recording) {
     const os::ScratchFolder parts;
     const protocol::Capture request{
         .calls = calls_of(c, 1, 1),
@@ -74,7 +74,7 @@ class TracePass : public LaterPass {
         recording.records.restart();
       if (!execution.is_null()) recording.execution.add(std::move(execution));
       if (!kineto.is_null()) recording.kineto.add(std::move(kineto), pid);
-    } catch (const sweep::RequestError& error) {
+    } catch (const client::RequestError& error) {
       fail(fmt::format("{} is left out of the traces: {}", sweep::full_id(c), error.what()));
     } catch (const Json::exception& error) {
       fail(fmt::format("{} is left out of the traces: libtorch wrote broken JSON: {}", sweep::full_id(c),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "protocol/settings.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 
 // Requests that run a case to watch it, and not to time it.
 namespace opbench::protocol {

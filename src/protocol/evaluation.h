@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "protocol/settings.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 
 namespace opbench::protocol {
 

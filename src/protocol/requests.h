@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "protocol/measurement.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 
 // A request is a struct with a `kind`, a `Reply` type and JSON fields. It travels as one line, and so does
 // its reply. A batch file is such lines, the first a Hello. Features keep their requests in headers of

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "results/writer.h"
-#include "spec/sweep.h"
+#include "spec/expand/sweep.h"
 
 namespace opbench::results {
 

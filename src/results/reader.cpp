@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "results/lines.h"
-#include "spec/key.h"
+#include "spec/case/key.h"
 
 namespace opbench::results {
 namespace {

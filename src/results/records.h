@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "protocol/measurement.h"
-#include "spec/case.h"
+#include "spec/case/case.h"
 
 // The lines of a result file. docs/results.md describes the format.
 namespace opbench::results {

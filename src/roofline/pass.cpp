@@ -35,7 +35,7 @@ std::int64_t cache_bytes(const protocol::WorkerInfo& worker) {
 
 class RooflinePass : public sweep::ExtraPass {
  public:
-  void check(const sweep::Plan& plan, sweep::Worker& worker) override {
+  void check(const sweep::Plan& plan, client::Worker& worker) override {
     settings_ = plan.settings;
     if (settings_.warmup == 0 && settings_.iteration == 0) {
       throw InputError("-w 0 -i 0 runs no case, so there is nothing for --roofline");
@@ -52,9 +52,9 @@ class RooflinePass : public sweep::ExtraPass {
     kept_without_ += std::ranges::count(command, "--roofline") == 0;
   }
 
-  void begin(results::Writer& file, sweep::Worker& /*worker*/) override { file_ = &file; }
+  void begin(results::Writer& file, client::Worker& /*worker*/) override { file_ = &file; }
 
-  void after_case(sweep::Worker& worker, results::Row& row) override {
+  void after_case(client::Worker& worker, results::Row& row) override {
     if (row.status != results::Status::ok) return;
     worker_ = &worker;
     for (const Pass pass : {Pass::forward, Pass::backward}) {
@@ -77,7 +77,7 @@ class RooflinePass : public sweep::ExtraPass {
     try {
       const spec::Case c = spec::Sweep({.inline_call = call}).cases()().value();
       pass = worker_->ask(protocol::Measure{c, probe_settings(resource, settings_)}).forward;
-    } catch (const sweep::RequestError& error) {
+    } catch (const client::RequestError& error) {
       // A dtype may lack one of the kernels. Any other loss would leave a ceiling too low.
       if (error.status != results::Status::failed || resource == Resource::memory) {
         throw std::runtime_error("the ceiling probe " + text::join(call, " ") + " failed: " + error.what());
@@ -99,7 +99,7 @@ class RooflinePass : public sweep::ExtraPass {
   protocol::Settings settings_;
   std::optional<Ceilings> ceilings_;
   results::Writer* file_ = nullptr;
-  sweep::Worker* worker_ = nullptr;  ///< That of the case in hand. A run's devices are all alike.
+  client::Worker* worker_ = nullptr;  ///< That of the case in hand. A run's devices are all alike.
   std::int64_t kept_without_ = 0;
   bool announced_ = false;
 };

@@ -23,10 +23,10 @@ bool is_virtual(const std::filesystem::path& root) {
   return false;
 }
 
-void add_gpus(WorkerOptions options, std::vector<Finding>& found) try {
+void add_gpus(client::WorkerOptions options, std::vector<Finding>& found) try {
   for (int index = 0, count = 1; index < count; ++index) {
     options.setup.device = fmt::format("cuda:{}", index);
-    const auto info = Worker(options).info();
+    const auto info = client::Worker(options).info();
     const Json& facts = info.device_facts;
     count = info.device_count;
     found.push_back(
@@ -79,8 +79,8 @@ std::vector<Finding> diagnose_host(const std::filesystem::path& root) {
   return found;
 }
 
-std::vector<Finding> diagnose_worker(const WorkerOptions& options, bool self_test) {
-  Worker worker(options);
+std::vector<Finding> diagnose_worker(const client::WorkerOptions& options, bool self_test) {
+  client::Worker worker(options);
   const auto info = worker.info();
   std::vector<std::string> caches;
   for (const auto& [level, bytes] : os::cache_bytes())
@@ -98,7 +98,7 @@ std::vector<Finding> diagnose_worker(const WorkerOptions& options, bool self_tes
       finding.name = fmt::format("self-test on {}: {}", info.device, finding.name);
       found.push_back(std::move(finding));
     }
-  } catch (const RequestError& error) {
+  } catch (const client::RequestError& error) {
     found.push_back({"self-test", Health::failed, error.what()});
   }
   return found;

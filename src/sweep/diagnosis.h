@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "client/worker.h"
 #include "protocol/self_test.h"
-#include "sweep/worker.h"
 
 namespace opbench::sweep {
 
@@ -12,6 +12,6 @@ namespace opbench::sweep {
 std::vector<protocol::Finding> diagnose_host(const std::filesystem::path& root = "/");
 
 /// libtorch, its devices and, if asked, the self-test. Throws InputError if the worker cannot start.
-std::vector<protocol::Finding> diagnose_worker(const WorkerOptions& options, bool self_test);
+std::vector<protocol::Finding> diagnose_worker(const client::WorkerOptions& options, bool self_test);
 
 }  // namespace opbench::sweep

@@ -15,21 +15,21 @@ class ExtraPass {
   virtual ~ExtraPass() = default;
 
   /// Before anything is written. Throws InputError to refuse the run.
-  virtual void check(const Plan&, Worker&) {}
+  virtual void check(const Plan&, client::Worker&) {}
   /// For each row that a resumed file already has, and that will not be run again.
   virtual void kept(const results::Row&) {}
   /// After `check`, for each chosen case that such a row has no failure for. True if the pass has work left
   /// for it: the run then goes on to `finish` even with nothing to time.
   virtual bool resumed(const spec::Case&) { return false; }
   /// Once the header is in the file.
-  virtual void begin(results::Writer&, Worker&) {}
+  virtual void begin(results::Writer&, client::Worker&) {}
   /// For each case of the first repeat, whatever its status, before its row is written. An exception
   /// becomes a warning of the row and fails the run, and the timing is kept.
-  virtual void after_case(Worker&, results::Row&) {}
+  virtual void after_case(client::Worker&, results::Row&) {}
   /// Once that row is in the file: the place for long work, which must not put a timing at risk.
-  virtual void after_row(Worker&, const results::Row&) {}
+  virtual void after_row(client::Worker&, const results::Row&) {}
   /// After the last case, and after an interrupt, when any wait throws os::Interrupted again.
-  virtual void finish(Worker&) {}
+  virtual void finish(client::Worker&) {}
   /// Whether what it found makes the run exit 1.
   virtual bool failed() const { return false; }
 };

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "client/worker.h"
 #include "protocol/settings.h"
 #include "sweep/selection.h"
-#include "sweep/worker.h"
 
 namespace opbench::sweep {
 
@@ -20,7 +20,7 @@ struct Destination {
 
 /// Everything about a run but its cases.
 struct Plan {
-  WorkerOptions worker;
+  client::WorkerOptions worker;
   std::vector<std::string> devices;  ///< A worker for each, or for "all". Empty: one, on the setup's device.
   protocol::Settings settings;
   int repeats = 1;

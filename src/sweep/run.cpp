@@ -15,13 +15,13 @@
 namespace opbench::sweep {
 namespace {
 
-using Workers = std::vector<std::unique_ptr<Worker>>;
+using Workers = std::vector<std::unique_ptr<client::Worker>>;
 
 Workers start_workers(const Plan& plan) {
   const auto start = [&](const std::string& device) {
     auto options = plan.worker;
     options.setup.device = device;
-    return std::make_unique<Worker>(options);
+    return std::make_unique<client::Worker>(options);
   };
   Workers workers;
   if (plan.devices == std::vector<std::string>{"all"}) {
@@ -70,7 +70,7 @@ class Run {
         progress_(rows),
         outcome_(outcome) {}
 
-  void begin(Worker& worker) {
+  void begin(client::Worker& worker) {
     guarded([&] {
       file_.write(*header_);
       for (const auto& pass : extra_passes_) pass->begin(file_, worker);
@@ -78,7 +78,7 @@ class Run {
   }
 
   void measure_all(const Workers& workers, const spec::Cursor& cases, int repeat) {
-    const auto serve = [&](Worker& worker) {
+    const auto serve = [&](client::Worker& worker) {
       guarded([&] {
         while (auto c = take(cases)) record(worker, measure(worker, std::move(*c), repeat));
       });
@@ -94,7 +94,7 @@ class Run {
     serve(*workers.front());
   }
 
-  void finish(Worker& worker) {
+  void finish(client::Worker& worker) {
     progress_.clear();
     for (const auto& pass : extra_passes_) guarded([&] { pass->finish(worker); });
     guarded([&] {
@@ -128,7 +128,7 @@ class Run {
     return c;
   }
 
-  results::Row measure(Worker& worker, spec::Case c, int repeat) const {
+  results::Row measure(client::Worker& worker, spec::Case c, int repeat) const {
     protocol::Measure request{std::move(c), plan_.settings};
     results::Row row{.repeat = repeat, .host = host_, .device = worker.info().device, .header = header_};
     try {
@@ -136,7 +136,7 @@ class Run {
         row.status = results::Status::skipped;
       else
         row.measurement = worker.ask(request);
-    } catch (const RequestError& error) {
+    } catch (const client::RequestError& error) {
       row.status = error.status;
       row.error = error.what();
     }
@@ -144,7 +144,7 @@ class Run {
     return row;
   }
 
-  void record(Worker& worker, results::Row row) {
+  void record(client::Worker& worker, results::Row row) {
     const std::lock_guard lock(mutex_);
     row.files = file_hashes_.of(row.subject);
     const auto passes = std::span(extra_passes_).first(row.repeat == 0 ? extra_passes_.size() : 0);
@@ -220,7 +220,7 @@ Outcome run(const spec::Sweep& sweep, const Plan& plan, const ExtraPasses& extra
   os::catch_interrupts();
   results::Writer file(outcome.file, existing_results(plan.destination));
   const Workers workers = start_workers(plan);
-  Worker& first = *workers.front();
+  client::Worker& first = *workers.front();
   auto header = make_header(plan, first.info());
   header.run_options["cases"] = chosen.size;
   write_field(header.run_options, "sweep_hash", chosen.sweep_hash);

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <limits>
 
-#include "sweep/worker.h"
+#include "client/worker.h"
 #include "text/hash.h"
 #include "text/pattern.h"
 #include "text/suggest.h"
@@ -113,7 +113,7 @@ Chosen choose(const spec::Sweep& sweep, const Selection& selection) {
   return chosen;
 }
 
-void resolve(Worker& worker, const spec::Cursor& cases) {
+void resolve(client::Worker& worker, const spec::Cursor& cases) {
   constexpr std::size_t batch_size = 256, most_shown = 10;
   std::vector<std::string> errors;
   for (auto c = cases(); c && errors.size() < most_shown;) {
@@ -123,7 +123,7 @@ void resolve(Worker& worker, const spec::Cursor& cases) {
       for (auto& error : worker.ask(batch))
         if (errors.size() < most_shown && std::ranges::count(errors, error) == 0)
           errors.push_back(std::move(error));
-    } catch (const RequestError& error) {
+    } catch (const client::RequestError& error) {
       throw InputError(fmt::format("checking the config's operators failed: {}", error.what()));
     }
   }

@@ -5,11 +5,11 @@
 #include <optional>
 #include <string>
 
-#include "spec/sweep.h"
+#include "spec/expand/sweep.h"
 
 namespace opbench::sweep {
 
-class Worker;
+class client::Worker;
 
 struct Shard {
   std::uint64_t index = 0, count = 1;
@@ -38,7 +38,7 @@ struct Chosen {
 Chosen choose(const spec::Sweep& sweep, const Selection& selection);
 
 /// Has the worker check every case's operator and arguments. Throws InputError.
-void resolve(Worker& worker, const spec::Cursor& cases);
+void resolve(client::Worker& worker, const spec::Cursor& cases);
 
 /// "OP|CONFIG|BUILD|INPUT".
 std::string full_id(const spec::Case& c);

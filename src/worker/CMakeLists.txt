@@ -1,13 +1,12 @@
-foreach(folder inputs device timing capture check)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(capture)
+add_subdirectory(check)
 
 # One shared library holds all of the worker, so that loaded operators and users' programs share its registry.
 set(parts opbench_text opbench_os opbench_spec opbench_stats opbench_protocol opbench_version)
 foreach(part inputs ops cost replay device timing capture check)
   list(APPEND parts $<TARGET_NAME_IF_EXISTS:opbench_${part}>)
 endforeach()
-opbench_library(server EXCLUDE main.cpp PUBLIC ${parts})
+opbench_library(server FOLDERS handlers EXCLUDE main.cpp PUBLIC ${parts})
 
 add_library(opbench_runtime SHARED)
 foreach(part opbench_server ${parts})

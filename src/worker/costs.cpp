@@ -2,8 +2,8 @@
 
 #include <c10/core/GradMode.h>
 
-#include "worker/inputs/dtype.h"
-#include "worker/timing/launcher.h"
+#include "runtime/inputs/dtype.h"
+#include "runtime/timing/launcher.h"
 
 namespace opbench::worker {
 namespace {

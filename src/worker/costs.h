@@ -6,7 +6,7 @@
 #include "opbench/workload.h"
 #include "ops/cost/counter.h"
 #include "protocol/measurement.h"
-#include "worker/timing/observer.h"
+#include "runtime/timing/observer.h"
 
 namespace opbench::worker {
 

@@ -7,7 +7,7 @@
 
 #include "ops/workloads.h"
 #include "protocol/requests.h"
-#include "worker/device/device.h"
+#include "runtime/device/device.h"
 
 namespace opbench::worker {
 

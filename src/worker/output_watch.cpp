@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "worker/timing/launcher.h"
+#include "runtime/timing/launcher.h"
 
 namespace opbench::worker {
 namespace {

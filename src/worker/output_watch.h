@@ -1,6 +1,6 @@
 #pragma once
 
-#include "worker/timing/observer.h"
+#include "runtime/timing/observer.h"
 
 namespace opbench::worker {
 

@@ -11,7 +11,7 @@ from conftest import ROOT
 
 HIP_MAIN = """
 #include <iostream>
-#include "worker/device/runtime.h"
+#include "runtime/device/runtime.h"
 int main() {
   try {
     return opbench::device::runtime::device_count();
@@ -24,7 +24,7 @@ NVRTC_MAIN = """
 #include <nvrtc.h>
 #include <fstream>
 #include <iostream>
-#include "worker/device/runtime.h"
+#include "runtime/device/runtime.h"
 int main() {
   opbench::device::runtime::load_kernel_compiler();
   nvrtcProgram program;
@@ -47,7 +47,7 @@ def run(*command, **options):
 def run_with_vendor_file(folder, main, file, *flags):
     (folder / "main.cpp").write_text(main)
     (folder / "nlohmann").symlink_to(ROOT / ".deps/cpu/include/nlohmann")
-    names = [f"worker/device/vendor/{file}", "os/host.cpp", "text/strings.cpp"]
+    names = [f"runtime/device/vendor/{file}", "os/host.cpp", "text/strings.cpp"]
     compiler = ["g++", "-std=c++20", "-Wall", "-Werror", f"-I{ROOT / 'src'}", "-isystem.", "main.cpp"]
     built = run(
         *compiler, *(ROOT / "src" / name for name in names), *flags, cwd=folder, env={"PATH": SYSTEM_PATH}

@@ -4,12 +4,12 @@
 #include <cstdlib>
 #include <string>
 
-#include "spec/command_line.h"
-#include "spec/config.h"
-#include "spec/encoding.h"
-#include "spec/expansion.h"
-#include "spec/expression.h"
-#include "spec/sweep.h"
+#include "spec/expand/command_line.h"
+#include "spec/expand/config.h"
+#include "spec/expand/expansion.h"
+#include "spec/expand/sweep.h"
+#include "spec/syntax/encoding.h"
+#include "spec/syntax/expression.h"
 #include "text/error.h"
 #include "text/strings.h"
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "trace/load.h"
-#include "trace/values.h"
+#include "trace/read/load.h"
+#include "trace/read/values.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
-#include "ops/config_template.h"
+#include "ops/catalog/config_template.h"
 
 #include <gmock/gmock.h>
 
-#include "ops/python/wrapper.h"
+#include "ops/torch_names/wrapper.h"
 #include "text/error.h"
 
 namespace opbench::ops {

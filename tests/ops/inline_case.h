@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ops/workloads.h"
-#include "spec/sweep.h"
+#include "spec/expand/sweep.h"
 #include "text/error.h"
 
 namespace opbench::ops {

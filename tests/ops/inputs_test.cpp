@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "spec/dtype.h"
+#include "runtime/inputs/dtype.h"
+#include "runtime/inputs/random.h"
+#include "spec/case/dtype.h"
 #include "tests/ops/inline_case.h"
-#include "worker/inputs/dtype.h"
-#include "worker/inputs/random.h"
 
 namespace opbench::ops {
 namespace {

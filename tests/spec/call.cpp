@@ -1,4 +1,4 @@
-#include "spec/notation.h"
+#include "spec/case/notation.h"
 #include "tests/spec/cases.h"
 
 namespace opbench::spec {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "spec/sweep.h"
+#include "spec/expand/sweep.h"
 #include "text/error.h"
 
 namespace opbench::spec {

@@ -1,7 +1,7 @@
 #include <fstream>
 
 #include "os/scratch_folder.h"
-#include "spec/bounds.h"
+#include "spec/syntax/bounds.h"
 #include "tests/spec/cases.h"
 
 namespace opbench::spec {

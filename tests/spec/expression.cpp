@@ -1,4 +1,4 @@
-#include "spec/expression.h"
+#include "spec/syntax/expression.h"
 
 #include "tests/spec/cases.h"
 

@@ -1,4 +1,4 @@
-#include "spec/key.h"
+#include "spec/case/key.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "spec/key.h"
+#include "spec/case/key.h"
 #include "tests/spec/cases.h"
 
 namespace opbench::spec {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "worker/timing/case_timer.h"
+#include "runtime/timing/case_timer.h"
 
 namespace opbench::test {
 

@@ -5,9 +5,9 @@
 #include <random>
 #include <set>
 
+#include "runtime/device/cpu.h"
+#include "runtime/timing/backward.h"
 #include "tests/timing/measuring.h"
-#include "worker/device/cpu.h"
-#include "worker/timing/backward.h"
 
 namespace opbench::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "worker/device/accelerator.h"
+#include "runtime/device/accelerator.h"
 
 namespace opbench::test {
 

@@ -1,4 +1,4 @@
-#include "trace/json_reader.h"
+#include "trace/read/json_reader.h"
 
 #include <gmock/gmock.h>
 

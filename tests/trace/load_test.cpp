@@ -1,8 +1,8 @@
-#include "trace/load.h"
+#include "trace/read/load.h"
 
 #include <gmock/gmock.h>
 
-#include "trace/values.h"
+#include "trace/read/values.h"
 
 namespace opbench::trace {
 namespace {

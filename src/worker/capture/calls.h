@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "protocol/capture.h"
+#include "runtime/timing/case_timer.h"
 #include "worker/handlers.h"
-#include "worker/timing/case_timer.h"
 
 namespace opbench::capture {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "spec/case.h"
-#include "worker/timing/observer.h"
+#include "runtime/timing/observer.h"
+#include "spec/case/case.h"
 
 namespace opbench::capture {
 

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "protocol/capture.h"
-#include "worker/device/device.h"
+#include "runtime/device/device.h"
 
 // libtorch's two observers, each on for as long as its object lives.
 namespace opbench::capture {

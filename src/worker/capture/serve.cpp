@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "spec/dtype.h"
+#include "spec/case/dtype.h"
 #include "text/strings.h"
 #include "worker/capture/backtrace.h"
 #include "worker/capture/calls.h"

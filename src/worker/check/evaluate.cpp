@@ -11,11 +11,11 @@
 #include <set>
 
 #include "ops/cost/counter.h"
+#include "runtime/inputs/dtype.h"
+#include "runtime/timing/backward.h"
 #include "text/strings.h"
 #include "worker/check/arbitrary.h"
 #include "worker/check/tensor_files.h"
-#include "worker/inputs/dtype.h"
-#include "worker/timing/backward.h"
 
 namespace opbench::check {
 namespace {

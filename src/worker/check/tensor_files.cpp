@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "os/descriptor.h"
-#include "worker/inputs/dtype.h"
+#include "runtime/inputs/dtype.h"
 
 namespace opbench::check {
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "ops/bind/named_values.h"
+
+// What a schema does not say about an operator. `op` is a dispatcher name with no overload: "aten::gather".
+namespace opbench::ops {
+
+/// Gives indices, offsets, class targets and divisors that have no fill of their own a valid one.
+void make_valid(const std::string& op, NamedValues& values, std::uint64_t seed);
+
+/// False where requiring a gradient would throw or change the kernel.
+bool takes_gradient(const std::string& op, const std::string& parameter);
+
+/// The position of the matrix that it factorises or divides by, which needs a heavy diagonal.
+std::optional<std::size_t> matrix_to_invert(const std::string& op);
+
+/// Whether two such calls may give different outputs. `seeded` is the operator's own tag.
+bool is_random(const std::string& op, bool seeded, NamedValues& values);
+
+}  // namespace opbench::ops

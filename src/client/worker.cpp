@@ -1,0 +1,197 @@
+#include "client/worker.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "os/interrupt.h"
+#include "os/process.h"
+#include "protocol/channel.h"
+#include "protocol/version.h"
+
+namespace opbench::client {
+namespace {
+
+using results::Status;
+
+std::pair<os::Descriptor, os::Descriptor> socket_pair() {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) os::throw_errno("socketpair");
+  return {os::Descriptor(ends[0]), os::Descriptor(ends[1])};
+}
+
+os::Command command_for(const WorkerOptions& options) {
+  return {.argv = {options.resolved_program(), "--serve"}, .environment = options.full_environment()};
+}
+
+}  // namespace
+
+/// One process, and the end of what it printed.
+class Worker::Connection {
+ public:
+  Connection(const WorkerOptions& options, std::pair<os::Descriptor, os::Descriptor> sockets)
+      : process_(command_for(options), sockets.second), channel_(std::move(sockets.first)) {}
+
+  /// Throws RequestError if the process is lost.
+  Json exchange(const std::string& line, std::optional<Seconds> limit) {
+    const auto deadline = os::deadline_after(limit);
+    printed_.clear();
+    channel_.send(line);
+    set_paused(false);
+    while (true) {
+      if (const auto reply = channel_.take_line()) return Json::parse(*reply);
+      const auto ready = os::wait_readable({process_.output(), channel_.descriptor()}, deadline);
+      if (!ready) {
+        throw RequestError(Status::timeout,
+                           with_last_words(fmt::format("no result within --timeout, {} s", limit->count())));
+      }
+      if (*ready == 0) {
+        std::string text;
+        process_.read_output(text);
+        pass_on(text);
+      } else if (!channel_.fill()) {
+        throw RequestError(Status::crashed, with_last_words(cause_of_death()));
+      }
+    }
+  }
+
+  /// A worker exits when its requests end. A profiler that it runs under may take long to save its buffers.
+  void await_exit() {
+    shutdown(channel_.descriptor(), SHUT_WR);
+    set_paused(false);
+    await(std::chrono::minutes(2));
+  }
+
+  void set_paused(bool paused) {
+    if (std::exchange(paused_, paused) != paused) process_.signal(paused ? SIGSTOP : SIGCONT);
+  }
+
+  bool was_killed() const { return killed_; }
+
+ private:
+  std::optional<os::Ending> await(Seconds patience) {
+    std::string text;
+    const auto ending = process_.wait(text, os::deadline_after(patience));
+    pass_on(text);
+    return ending;
+  }
+
+  std::string cause_of_death() {
+    const auto ending = await(std::chrono::seconds(30));
+    if (!ending) return "the worker closed its connection";
+    // A scheduler signals all of a job's processes, in any order. Then the case is not at fault.
+    if (ending->signal == SIGTERM || ending->signal == SIGINT) os::check_interrupt(std::chrono::seconds(1));
+    killed_ = ending->signal == SIGKILL;
+    return "the worker " + ending->describe() + (killed_ ? ", perhaps for lack of memory" : "");
+  }
+
+  void pass_on(const std::string& text) {
+    if (spdlog::should_log(spdlog::level::warn)) std::fwrite(text.data(), 1, text.size(), stderr);
+    constexpr std::size_t kept = 2000;
+    printed_ += text;
+    if (printed_.size() > kept) printed_.erase(0, printed_.size() - kept);
+  }
+
+  std::string with_last_words(const std::string& message) const {
+    const auto words = text::trim(printed_);
+    return words.empty() ? message : fmt::format("{}. Its last output:\n{}", message, words);
+  }
+
+  os::Process process_;
+  protocol::Channel channel_;
+  std::string printed_;
+  bool killed_ = false, paused_ = false;
+};
+
+std::filesystem::path WorkerOptions::resolved_program() const {
+  const auto wanted = program.empty() ? os::own_program().replace_filename("opbench-worker") : program;
+  if (const auto found = os::find_program(wanted)) return std::filesystem::absolute(*found);
+  if (const auto here = os::find_program("." / wanted)) return std::filesystem::absolute(*here);
+  throw InputError(fmt::format("the worker {} is missing or not executable. {}", wanted.string(),
+                               program.empty() ? "Build it, or name one with --worker" : "Check its path"));
+}
+
+std::vector<std::string> WorkerOptions::full_environment() const {
+  // These size thread pools as libraries load, before the worker's own code can.
+  std::vector<std::string> entries{fmt::format("OMP_NUM_THREADS={}", setup.threads),
+                                   fmt::format("MKL_NUM_THREADS={}", setup.threads),
+                                   fmt::format("OPENBLAS_NUM_THREADS={}", setup.threads)};
+  entries.insert(entries.end(), environment.begin(), environment.end());
+  return entries;
+}
+
+Worker::Worker(WorkerOptions options) : options_(std::move(options)) { start(); }
+
+Worker::~Worker() {
+  try {
+    stop();
+  } catch (const std::exception& error) {
+    spdlog::debug("the worker was killed, not awaited: {}", error.what());
+  }
+}
+
+void Worker::stop() {
+  if (const auto connection = std::move(connection_)) connection->await_exit();
+}
+
+void Worker::replace() {
+  loading_ = std::make_unique<Connection>(options_, socket_pair());
+  stop();
+}
+
+void Worker::pause() {
+  if (connection_) connection_->set_paused(true);
+}
+
+void Worker::start() {
+  const auto refuse = [&](const std::string& reason) {
+    return InputError(fmt::format("{} cannot start: {}", options_.resolved_program().string(), reason));
+  };
+  // Loading libtorch from a network file system can take minutes, which is no case's fault.
+  const Seconds patience(std::max(options_.timeout.value_or(0), 600.0));
+  for (int attempts_left = 3; !connection_;) {
+    std::unique_ptr<Connection> fresh;
+    try {
+      fresh = loading_ ? std::move(loading_) : std::make_unique<Connection>(options_, socket_pair());
+      const Json answer = fresh->exchange(protocol::request_line(protocol::Hello{options_.setup}), patience);
+      if (answer.contains("failure")) throw InputError(answer["failure"].get<protocol::Failure>().message);
+      info_ = answer.at("reply").get<protocol::WorkerInfo>();
+    } catch (const RequestError& error) {
+      // SIGKILL comes from outside, and says nothing about this worker.
+      if (fresh->was_killed() && --attempts_left > 0) continue;
+      const std::string reason = error.what();
+      const bool unlinkable = reason.find("undefined symbol") != std::string::npos ||
+                              reason.find("loading shared libraries") != std::string::npos;
+      throw refuse(unlinkable
+                       ? fmt::format("{}\nIts PyTorch may have changed or moved. {}", reason, how_to_rebuild)
+                       : reason);
+    } catch (const std::system_error& error) {
+      throw refuse(error.code().message());
+    } catch (const Json::exception&) {
+      throw refuse("it does not answer as an opbench worker does");
+    }
+    if (info_.protocol != protocol::version) {
+      throw refuse(fmt::format("it speaks protocol {}, and this opbench {}. Build both from one source",
+                               info_.protocol, protocol::version));
+    }
+    connection_ = std::move(fresh);
+    ++generation_;
+  }
+}
+
+Json Worker::exchange(const std::string& line, bool limited) {
+  os::check_interrupt();
+  if (!connection_) start();
+  // Whatever is thrown, the process is in an unknown state, and goes with this variable.
+  auto connection = std::move(connection_);
+  Json answer = connection->exchange(line, limited ? std::optional<Seconds>(options_.timeout) : std::nullopt);
+  const auto failure =
+      answer.contains("failure") ? std::optional(answer["failure"].get<protocol::Failure>()) : std::nullopt;
+  if (!failure || !failure->fatal) connection_ = std::move(connection);
+  if (failure) throw RequestError(Status::failed, failure->message);
+  return std::move(answer["reply"]);
+}
+
+}  // namespace opbench::client

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "protocol/requests.h"
+#include "results/records.h"
+#include "text/units.h"
+
+namespace opbench::client {
+
+struct WorkerOptions {
+  std::filesystem::path program;         ///< Empty: the opbench-worker beside this program.
+  std::vector<std::string> environment;  ///< "NAME=VALUE" entries.
+  protocol::Setup setup;
+  std::optional<double> timeout;  ///< Seconds that one request may take.
+
+  /// The program that is started. Throws InputError if there is none.
+  std::filesystem::path resolved_program() const;
+  /// `environment`, and what the setup needs there.
+  std::vector<std::string> full_environment() const;
+};
+
+/// A request that the worker refused, died of or did not answer in time.
+struct RequestError : std::runtime_error {
+  RequestError(results::Status status, const std::string& message) : runtime_error(message), status(status) {}
+  results::Status status;  ///< failed, crashed or timeout.
+};
+
+/// A worker process. One that is lost is replaced at the next request.
+class Worker {
+ public:
+  /// Starts it. Throws InputError, here and from later requests, if it cannot start.
+  explicit Worker(WorkerOptions options);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+  /// Sleeps until the reply. Throws RequestError and os::Interrupted.
+  template <typename Request>
+  typename Request::Reply ask(const Request& request) {
+    // The time-out is a case's, and checking a config is no case.
+    const bool limited = !std::is_same_v<Request, protocol::Resolve>;
+    return exchange(protocol::request_line(request), limited).template get<typename Request::Reply>();
+  }
+
+  /// Lets the process exit and awaits it. The next request gets a fresh one.
+  void stop();
+  /// As `stop`, but the fresh process is begun at once and not awaited, so that two can load together.
+  void replace();
+  /// Returns when a process is ready for requests.
+  void start();
+  /// Keeps the process from running until its next request.
+  void pause();
+
+  const protocol::WorkerInfo& info() const { return info_; }
+  const WorkerOptions& options() const { return options_; }
+  /// Counts the processes started so far. When it changes, what the last one held is gone.
+  int generation() const { return generation_; }
+
+ private:
+  class Connection;
+  Json exchange(const std::string& line, bool limited);
+
+  WorkerOptions options_;
+  protocol::WorkerInfo info_;
+  int generation_ = 0;
+  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<Connection> loading_;  ///< Begun by `replace`, and not yet greeted.
+};
+
+}  // namespace opbench::client

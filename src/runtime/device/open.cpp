@@ -1,0 +1,45 @@
+#include <ATen/Context.h>
+
+#include <charconv>
+
+#include "runtime/device/accelerator.h"
+#include "runtime/device/cpu.h"
+#include "text/suggest.h"
+
+namespace opbench::device {
+namespace {
+
+int index_in(const std::string& name) {
+  const auto colon = name.find(':');
+  if (colon == std::string::npos) return 0;
+  int index = -1;
+  const auto end = std::from_chars(&name[colon + 1], name.data() + name.size(), index).ptr;
+  if (index < 0 || end != name.data() + name.size())
+    throw InputError(text::concat("device \"", name, "\" needs a number after its colon, as in cuda:0"));
+  return index;
+}
+
+}  // namespace
+
+std::unique_ptr<Device> open(const protocol::Setup& setup) {
+  const std::vector<std::string> types{"cpu", "cuda", "hip", "rocm"};
+  const auto type = text::lower(setup.device.substr(0, setup.device.find(':')));
+  if (std::ranges::count(types, type) == 0) {
+    throw InputError(text::concat("unknown device \"", setup.device,
+                                  "\": use cpu, cuda or cuda:N (also hip, rocm).",
+                                  text::did_you_mean(type, types)));
+  }
+  const int index = index_in(setup.device);
+  if (type == "cpu" && index > 0) throw InputError("there is one cpu device. Choose its cores with --pin");
+  if (type == "cpu") return std::make_unique<Cpu>();
+
+  if (const int count = usable_gpus(); index >= count)
+    throw InputError(
+        text::concat("there is no ", setup.device, ": this host shows ", count, " GPU(s), from cuda:0"));
+  // ROCm builds of libtorch call their devices cuda too.
+  at::globalContext().lazyInitDevice(c10::kCUDA);
+  const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
+  return std::make_unique<Accelerator>(device, vendor_of(index), setup.flush_bytes);
+}
+
+}  // namespace opbench::device

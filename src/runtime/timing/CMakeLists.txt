@@ -1,0 +1,1 @@
+opbench_library(timing PUBLIC opbench_device opbench_inputs)

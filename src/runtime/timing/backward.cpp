@@ -1,0 +1,60 @@
+#include "runtime/timing/backward.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/randn.h>
+#include <c10/core/AutogradState.h>
+#include <c10/core/GradMode.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <algorithm>
+
+namespace opbench::timing {
+namespace {
+
+void keep_differentiable(const std::vector<at::Tensor>& tensors, std::vector<at::Tensor>& kept) {
+  for (const auto& tensor : tensors) {
+    const auto same = [&](const at::Tensor& other) { return other.is_same(tensor); };
+    if (tensor.defined() && tensor.requires_grad() && std::ranges::none_of(kept, same))
+      kept.push_back(tensor);
+  }
+}
+
+/// Random, since ones would make some gradients zero, as softmax's.
+at::Tensor gradient_for(const at::Tensor& output, const at::Generator& generator) {
+  const c10::NoGradGuard no_grad;
+  if (output.is_nested()) return output.detach().clone();
+  const auto drawn =
+      at::randn(output.sizes(), generator, output.is_complex() ? c10::kComplexFloat : c10::kFloat);
+  if (output.layout() == c10::kStrided) return at::empty_like(output).copy_(drawn);
+  const at::Tensor pattern = output.is_sparse() ? output.detach().coalesce() : output.detach();
+  return drawn.to(output.device(), output.scalar_type()).sparse_mask(pattern);
+}
+
+}  // namespace
+
+Backward::Backward(const Workload& workload, std::uint64_t seed) : workload_(workload) {
+  // A GPU's backward would run on another thread, at the cost of a hand-over and outside profilers' ranges.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+  keep_differentiable(tensors_in(workload.arguments), inputs_);
+  keep_differentiable(workload.state, inputs_);
+  rebuild();
+  // Another stream of numbers than the inputs'.
+  const auto generator = at::detail::createCPUGenerator(seed ^ 0x9e3779b97f4a7c15);
+  for (const auto& output : outputs_) output_gradients_.push_back(gradient_for(output, generator));
+}
+
+void Backward::rebuild() {
+  const c10::AutoGradMode grad_mode(workload_.grad_mode);
+  outputs_.clear();
+  results_ = workload_.arguments;
+  workload_.call(results_);
+  if (workload_.grad_mode) keep_differentiable(tensors_in(results_), outputs_);
+}
+
+std::vector<at::Tensor> Backward::run(bool retain_graph) const {
+  return torch::autograd::grad(outputs_, inputs_, output_gradients_, retain_graph, /*create_graph=*/false,
+                               /*allow_unused=*/true);
+}
+
+}  // namespace opbench::timing

@@ -1,0 +1,86 @@
+#include "runtime/timing/work.h"
+
+#include "runtime/timing/backward.h"
+#include "runtime/timing/saved_tensors.h"
+#include "runtime/timing/snapshot.h"
+
+namespace opbench::timing {
+namespace {
+
+/// Doubles a run of calls for as long as it leaves no more degenerate values than one call does.
+std::int64_t block_without_drift(const Workload& workload, const Snapshot& snapshot, std::int64_t wanted) {
+  if (wanted == 1) return 1;
+  std::int64_t made = 0;
+  const auto degenerate_after = [&](std::int64_t calls) {
+    for (Stack stack; made < calls; ++made) workload.call(stack = workload.arguments);
+    return snapshot.degenerate_values();
+  };
+  snapshot.restore();
+  const std::int64_t after_one = degenerate_after(1);
+  std::int64_t sound = 1;
+  while (sound < wanted && !snapshot.reshaped() && degenerate_after(std::min(2 * sound, wanted)) <= after_one)
+    sound = made;
+  snapshot.restore();
+  return sound;
+}
+
+/// The members go in reverse order, so the inputs are restored once the graph is gone.
+struct BackwardState {
+  explicit BackwardState(const Workload& workload) : snapshot(workload.mutated) {}
+  Snapshot snapshot;
+  SavedTensors saved;
+  std::optional<Backward> graph;
+};
+
+}  // namespace
+
+std::vector<at::Tensor> operands_of(const Workload& workload) {
+  auto operands = tensors_in(workload.arguments);
+  operands.insert(operands.end(), workload.state.begin(), workload.state.end());
+  return operands;
+}
+
+Work forward_work(const Workload& workload) {
+  Work work{.call = workload.call,
+            .arguments = workload.arguments,
+            .grad_mode = workload.grad_mode,
+            .operands = [operands = operands_of(workload)] { return operands; }};
+  if (workload.mutated.empty()) return work;
+  const auto snapshot = std::make_shared<const Snapshot>(workload.mutated);
+  work.reset = [snapshot] { snapshot->restore(); };
+  work.longest_block = [=](std::int64_t wanted) { return block_without_drift(workload, *snapshot, wanted); };
+  work.spare_bytes = snapshot->device_bytes();
+  return work;
+}
+
+std::optional<Work> backward_work(const Workload& workload, const protocol::Settings& settings) {
+  const auto state = std::make_shared<BackwardState>(workload);
+  state->saved.watch([&] { state->graph.emplace(workload, settings.seed); });
+  if (!state->graph->possible()) return std::nullopt;
+  const auto renew = [state] {
+    state->snapshot.restore();
+    state->saved.watch([&] { state->graph->rebuild(); });
+  };
+  for (int call = 0; call < workload.backward_rehearsals; ++call) {
+    state->graph->run(/*retain_graph=*/false);
+    renew();
+  }
+
+  // A single call frees the graph as it goes, as in training, so each sample needs a new one.
+  const bool retain = settings.exec_mode != protocol::Mode::discrete || settings.cuda_graph;
+  Work work{.spare_bytes = state->snapshot.device_bytes()};
+  work.call = [state, retain](Stack& stack) {
+    for (auto& gradient : state->graph->run(retain)) stack.emplace_back(std::move(gradient));
+  };
+  work.operands = [state, inputs = operands_of(workload)] {
+    auto operands = state->saved.alive();
+    const auto& gradients = state->graph->output_gradients();
+    operands.insert(operands.end(), gradients.begin(), gradients.end());
+    operands.insert(operands.end(), inputs.begin(), inputs.end());
+    return operands;
+  };
+  if (!retain) work.reset = renew;
+  return work;
+}
+
+}  // namespace opbench::timing

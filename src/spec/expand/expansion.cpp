@@ -1,0 +1,193 @@
+#include "spec/expand/expansion.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "spec/case/call.h"
+#include "spec/case/field.h"
+#include "spec/syntax/bounds.h"
+
+namespace opbench::spec {
+namespace {
+
+[[noreturn]] void refuse(const Config& config, const Json* where, const std::string& message,
+                         const Variables& axes) {
+  std::string values;
+  for (std::size_t i = 0; i < std::min(axes.size(), config.axes.names.size()); ++i) {
+    values += (i == 0 ? " (With " : ", ") + config.axes.names[i] + "=" + shown(axes[i]);
+  }
+  throw InputError(config.document->explain(where, message) + (values.empty() ? "" : values + ".)"));
+}
+
+/// Finds `wanted` in `expanded`, and returns what stands in its place in `source`, or the nearest thing above
+/// that.
+const Json* counterpart(const Json& expanded, const Json* wanted, const Json& source) {
+  if (&expanded == wanted) return &source;
+  const auto descend = [&](const Json& child, const Json* twin) -> const Json* {
+    if (twin != nullptr) return counterpart(child, wanted, *twin);
+    return counterpart(child, wanted, child) != nullptr ? &source : nullptr;
+  };
+  if (expanded.is_object()) {
+    for (const auto& [key, child] : as_object(expanded)) {
+      if (const Json* found = descend(child, find_field(source, key))) return found;
+    }
+  } else if (expanded.is_array()) {
+    for (std::size_t i = 0; i < expanded.size(); ++i) {
+      if (const Json* found =
+              descend(expanded[i], source.is_array() && i < source.size() ? &source[i] : nullptr))
+        return found;
+    }
+  }
+  return nullptr;
+}
+
+void check_files(const Json& value, const std::filesystem::path& directory) {
+  if (const Json* file = find_field(value, "file");
+      file != nullptr && find_field(value, "dtype") != nullptr && find_field(value, "shape") != nullptr) {
+    const auto path = directory / as_text(*file);
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) {
+      throw Fault(*file, "there is no file " + to_line(path.string()) +
+                             ". A relative path starts at the config's folder.");
+    }
+  } else if (value.is_structured()) {
+    for (const Json& item : value) check_files(item, directory);
+  }
+}
+
+/// PARAM's iterator for embedding tables weaves five of the build's arguments into the input.
+Json embedding_input(const Json& build, const Json& input) {
+  const Json& table = require_field(build, "args");
+  const Json& batch = require_field(input, "args");
+  return {{"args", Json::array({table[0], table[1], table[2], batch[0], batch[1], table[4], table[5]})},
+          {"kwargs", Json::object()}};
+}
+
+std::uint64_t combinations_in(const std::vector<Entry>& entries) {
+  std::uint64_t total = 0;
+  for (const Entry& entry : entries) total += std::min(entry.size(), max_cases + 1);
+  return std::max<std::uint64_t>(total, 1);
+}
+
+}  // namespace
+
+bool Expansion::Position::advance(const std::vector<Entry>& entries) {
+  if (entries.empty()) return false;
+  if (++combination < entries[entry].size()) return true;
+  combination = 0;
+  entry = (entry + 1) % entries.size();
+  return entry > 0;
+}
+
+std::string Expansion::Position::id(Iterator iterator) const {
+  return std::to_string(entry) + (iterator == Iterator::plain ? "" : "_" + std::to_string(combination));
+}
+
+bool Expansion::next_axes() {
+  while (next_combination_ < config_.axes.product.size()) {
+    if (config_.select(next_combination_++, axes_)) {
+      ++next_number_;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Expansion::advance() {
+  const bool started = next_combination_ > 0;
+  if (!started || !input_at_.advance(config_.inputs)) {
+    if (!(started && build_at_.advance(config_.builds)) && !next_axes()) return false;
+    if (!config_.builds.empty()) {
+      build_ = config_.builds[build_at_.entry].expand(build_at_.combination, axes_);
+    } else if (const Json* empty = find_field(*config_.source, "build")) {
+      build_ = *empty;
+    }
+  }
+  input_ = config_.inputs[input_at_.entry].expand(input_at_.combination, axes_);
+  return true;
+}
+
+Case Expansion::take() {
+  Case result{
+      .op_name = config_.op_name, .origin = config_.origins[input_at_.entry], .directory = config_.directory};
+  result.id = std::to_string(next_number_ - 1) + "|" +
+              (config_.builds.empty() ? "0" : build_at_.id(config_.build_iterator)) + "|" +
+              input_at_.id(config_.input_iterator);
+  if (const Json* count = find_field(input_, "count")) {
+    result.count = as_integer(*count);
+    input_.erase("count");
+  }
+  Json::object_t config;
+  config.reserve(2);
+  config.emplace_back("build", build_);
+  config.emplace_back("input", config_.input_iterator == Iterator::embedding_tables
+                                   ? embedding_input(build_, input_)
+                                   : std::move(input_));
+  result.config = std::move(config);
+  auto& axes = result.axes.get_ref<Json::object_t&>();
+  axes.reserve(axes_.size());
+  for (std::size_t i = 0; i < axes_.size(); ++i) axes.emplace_back(config_.axes.names[i], axes_[i]);
+  spell_non_finite(result.axes);
+  return result;
+}
+
+void Expansion::check_case() const {
+  const Call build = read_call(build_), input = read_call(input_);
+  if (const Json* count = find_field(input_, "count")) as_integer(*count, 0);
+  check_files(build_, config_.directory);
+  check_files(input_, config_.directory);
+  if (config_.input_iterator != Iterator::embedding_tables) return;
+  if (build.args.size() < 6) {
+    throw Fault(
+        config_.builds.empty() ? *config_.source : build_,
+        R"(the build's "args" must begin: num_tables, rows, dim, pooling, weighted, weights_precision.)");
+  }
+  if (input.args.size() != 2 || !input.kwargs.empty()) {
+    throw Fault(input_, R"(the input must have two "args", batch_size and pooling_factor, and no "kwargs".)");
+  }
+}
+
+const Json* Expansion::source_of(const Json* value) const {
+  const Json* found = counterpart(input_, value, config_.inputs[input_at_.entry].source());
+  if (found == nullptr) {
+    found = counterpart(build_, value,
+                        config_.builds.empty() ? *config_.source : config_.builds[build_at_.entry].source());
+  }
+  return found != nullptr ? found : value;
+}
+
+void Expansion::check(const Config& config) {
+  Expansion expansion(config, 0);
+  try {
+    while (expansion.advance()) expansion.check_case();
+  } catch (const Fault& fault) {
+    refuse(config, expansion.source_of(fault.where), fault.what(), expansion.axes_);
+  }
+}
+
+std::uint64_t count_cases(const Config& config, std::uint64_t limit) {
+  const auto each = saturating_product(combinations_in(config.builds), combinations_in(config.inputs));
+  const auto combinations = config.axes.product.size();
+  if (!config.where) return saturating_product(combinations, each);
+  Variables axes;
+  try {
+    if (combinations > max_combinations) {
+      throw Fault(*config.where->source,
+                  "the axes have more than 100 million combinations, the limit for \"where\". Narrow them.");
+    }
+    std::uint64_t total = 0;
+    for (std::uint64_t i = 0; i < combinations && total <= limit; ++i) {
+      if (config.select(i, axes)) total += std::min(each, limit + 1);
+    }
+    if (total == 0 && !config.axes.overridden) {
+      axes.clear();
+      throw Fault(*config.where->source,
+                  "no combination of the axes meets " + shown(*config.where->source) + ".");
+    }
+    return total;
+  } catch (const Fault& fault) {
+    refuse(config, fault.where, fault.what(), axes);
+  }
+}
+
+}  // namespace opbench::spec

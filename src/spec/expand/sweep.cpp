@@ -1,0 +1,131 @@
+#include "spec/expand/sweep.h"
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <map>
+
+#include "spec/case/key.h"
+#include "spec/expand/command_line.h"
+#include "spec/expand/config.h"
+#include "spec/expand/expansion.h"
+#include "spec/syntax/bounds.h"
+#include "spec/syntax/config_file.h"
+#include "spec/syntax/encoding.h"
+#include "text/error.h"
+#include "text/strings.h"
+#include "text/suggest.h"
+
+namespace opbench::spec {
+
+struct Sweep::Configs {
+  // The configs point into the overrides and the documents.
+  std::vector<AxisOverride> overrides;
+  std::deque<Document> documents;
+  std::vector<Config> configs;
+  std::uint64_t size = 0;
+
+  void add(Document document, const std::filesystem::path& folder) {
+    const std::string directory = std::filesystem::absolute(folder.empty() ? "." : folder).lexically_normal();
+    for (Config& config : read_configs(documents.emplace_back(std::move(document)), overrides)) {
+      configs.emplace_back(std::move(config)).directory = directory;
+    }
+  }
+
+  void add_text(std::string_view bytes, const std::string& name, const std::filesystem::path& folder) {
+    const bool too_large = bytes.size() > max_file_bytes;
+    const std::string text = to_utf8(too_large ? bytes.substr(0, 1 << 20) : bytes);
+    try {
+      if (too_large) throw InputError(name + ": larger than the limit of 64 MiB. Split it, or use \"axes\".");
+      add(parse_document(text, name), folder);
+    } catch (const InputError&) {
+      refuse_other_kinds(text, name);
+      throw;
+    }
+  }
+
+  void check_overrides() const {
+    for (const AxisOverride& flag : overrides) {
+      if (flag.used) continue;
+      std::vector<std::string> known;
+      for (const Config& config : configs) {
+        for (const auto& name : config.axes.names) {
+          if (std::ranges::count(known, name) == 0) known.push_back(name);
+        }
+      }
+      const std::string name = text::join(flag.names, ",");
+      throw InputError("--axis " + flag.text + ": no config has the axis \"" + name + "\"." +
+                       (name.size() > 2 ? text::did_you_mean(name, known) : "") +
+                       (known.empty() ? "" : " The axes are: " + text::join(known, ", ") + "."));
+    }
+  }
+
+  void check() {
+    check_overrides();
+    // Counting comes first, since it takes no time where there are far too many cases to check.
+    for (const Config& config : configs) {
+      const auto count = count_cases(config, max_cases - size);
+      if (count > max_cases - size) {
+        throw InputError(config.document->locate({config.source})[0] +
+                         ": this takes the sweep past the limit of 10 million cases. Narrow a range, or use "
+                         "larger steps.");
+      }
+      size += count;
+    }
+    if (size == 0) throw InputError("with these --axis values, no combination of the axes meets \"where\".");
+    for (const Config& config : configs) Expansion::check(config);
+  }
+};
+
+Sweep::Sweep(const Sources& sources) {
+  if (sources.files.empty() && sources.inline_call.empty()) {
+    throw InputError("nothing to run. Give a config with -c FILE, or one call with --op NAME ARG...");
+  }
+  if (std::ranges::count(sources.files, "-") > 1)
+    throw InputError("-c -: standard input can be read only once.");
+  auto all = std::make_shared<Configs>();
+  for (const auto& text : sources.axis_overrides) all->overrides.push_back(parse_axis_override(text));
+  for (const auto& file : sources.files) {
+    all->add_text(read_config_file(file), file == "-" ? "<stdin>" : file,
+                  std::filesystem::path(file).parent_path());
+  }
+  if (!sources.inline_call.empty())
+    all->add({"--op", inline_config(sources.inline_call, all->overrides)}, {});
+  all->check();
+  configs_ = std::move(all);
+}
+
+Sweep Sweep::from_text(const std::string& text, const std::string& name) {
+  auto all = std::make_shared<Configs>();
+  all->add_text(text, name, {});
+  all->check();
+  return Sweep(std::move(all));
+}
+
+std::uint64_t Sweep::size() const { return configs_->size; }
+
+Cursor Sweep::cases() const {
+  struct Progress {
+    std::size_t config = 0;
+    std::optional<Expansion> expansion;
+    std::map<std::string, std::uint64_t>
+        next_number;  ///< By operator: ids go on across repeated keys and files.
+    KeyMaker keys;
+  };
+  return [all = configs_, at = std::make_shared<Progress>()]() -> std::optional<Case> {
+    for (; at->config < all->configs.size(); ++at->config) {
+      const Config& config = all->configs[at->config];
+      if (!at->expansion) at->expansion.emplace(config, at->next_number[config.op_name]);
+      if (at->expansion->advance()) {
+        Case next = at->expansion->take();
+        next.key = at->keys.next(next.op_name, next.config);
+        return next;
+      }
+      at->next_number[config.op_name] = at->expansion->next_number();
+      at->expansion.reset();
+    }
+    return std::nullopt;
+  };
+}
+
+}  // namespace opbench::spec

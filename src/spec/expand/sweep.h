@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "spec/case/case.h"
+
+namespace opbench::spec {
+
+/// Where a sweep's cases come from, as the command line gave it.
+struct Sources {
+  std::vector<std::string> files;           ///< -c; "-" is standard input.
+  std::vector<std::string> inline_call;     ///< --op NAME ARG...
+  std::vector<std::string> axis_overrides;  ///< --axis NAME=V1,V2
+};
+
+/// Yields the cases of a sweep one at a time, in order, and then nothing.
+using Cursor = std::function<std::optional<Case>()>;
+
+/// Configs, read once and checked whole. Cheap to copy; expansion is lazy and can be repeated.
+class Sweep {
+ public:
+  /// Throws InputError, so a cursor never does.
+  explicit Sweep(const Sources& sources);
+  /// A config made in memory. `name` stands for the file in errors.
+  static Sweep from_text(const std::string& text, const std::string& name);
+
+  std::uint64_t size() const;
+  Cursor cases() const;
+
+ private:
+  struct Configs;
+  explicit Sweep(std::shared_ptr<const Configs> configs) : configs_(std::move(configs)) {}
+  std::shared_ptr<const Configs> configs_;
+};
+
+}  // namespace opbench::spec

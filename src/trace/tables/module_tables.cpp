@@ -1,0 +1,176 @@
+// The tables by module. A backward operator lies outside every module, so it takes its forward operator's.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "trace/tables/tables.h"
+
+namespace opbench::trace {
+namespace {
+
+bool begins_a_node(const std::string& name) {
+  return name.starts_with("autograd::engine::evaluate_function");
+}
+
+/// Finds the forward operator of each autograd node.
+class ForwardOps {
+ public:
+  explicit ForwardOps(const Timeline& timeline) : spans_(timeline.spans), node_of_(spans_.size(), none) {
+    for (Index i = 0; i < std::ssize(spans_); ++i) {
+      const Span& span = spans_[i];
+      if (!span.is_call()) continue;
+      if (span.parent != none) node_of_[i] = node_of_[span.parent];
+      // A checkpoint's node runs modules forward again, and then autograd nodes of their own.
+      if (node_of_[i] != none && span.module != none && spans_[span.module].start > spans_[node_of_[i]].start)
+        node_of_[i] = none;
+      if (span.backward && (node_of_[i] == none || begins_a_node(timeline.name_of(span)))) node_of_[i] = i;
+      // Several operators can share a number. The last of them made the node.
+      if (node_of_[i] == none && span.sequence >= 0) by_sequence_[{span.sequence, span.start}] = i;
+    }
+    for (const auto& [id, flow] : timeline.flows) {
+      const Index forward = op_at(flow.forward), backward = op_at(flow.backward);
+      if (forward != none && backward != none) by_flow_[node_of_[backward]] = forward;
+    }
+  }
+
+  /// The autograd node round a span, or the span itself if it is one.
+  Index node_of(Index span) const { return node_of_[span]; }
+
+  Index module_of(Index node) const {
+    // Each thread counts its own sequence numbers, so a flow is the better evidence.
+    if (const auto flow = by_flow_.find(node); flow != by_flow_.end()) return spans_[flow->second].module;
+    auto latest = by_sequence_.upper_bound({spans_[node].sequence, spans_[node].start});
+    if (latest == by_sequence_.begin()) return none;
+    --latest;
+    return latest->first.first == spans_[node].sequence ? spans_[latest->second].module : none;
+  }
+
+ private:
+  Index op_at(const std::optional<BackwardFlow::End>& end) const {
+    if (!end) return none;
+    const auto place = [](const Span& span) { return std::pair(span.thread, span.start); };
+    const std::pair wanted(end->thread, end->time);
+    for (auto at = std::ranges::lower_bound(spans_, wanted, {}, place);
+         at != spans_.end() && place(*at) == wanted; ++at) {
+      if (at->kind == SpanKind::op) return static_cast<Index>(at - spans_.begin());
+    }
+    return none;
+  }
+
+  const std::vector<Span>& spans_;
+  std::vector<Index> node_of_;
+  std::map<std::pair<std::int64_t, Nanoseconds>, Index> by_sequence_;
+  std::map<Index, Index> by_flow_;
+};
+
+struct Cost {
+  std::int64_t count = 0;
+  Nanoseconds time{}, gpu{};
+
+  void add(const Span& span) {
+    ++count;
+    time += span.duration;
+    gpu += span.gpu;
+  }
+};
+
+struct ModulePass {
+  Cost whole;
+  std::map<std::string_view, Cost> ops;  ///< Those directly inside, and not in a submodule.
+};
+
+struct ModuleCosts {
+  std::string parent;
+  ModulePass forward, backward;
+};
+
+/// By module name. The empty name stands for what is outside all modules.
+std::map<std::string, ModuleCosts> module_costs(const Timeline& timeline) {
+  const std::vector<Span>& spans = timeline.spans;
+  std::map<std::string, ModuleCosts> modules;
+  if (std::ranges::count(spans, SpanKind::module, &Span::kind) == 0) return modules;
+  const auto name = [&](Index module) -> const std::string& {
+    return timeline.names[module == none ? 0 : spans[module].name];
+  };
+  const ForwardOps forward_ops(timeline);
+  for (Index i = 0; i < std::ssize(spans); ++i) {
+    const Span& span = spans[i];
+    if (span.kind == SpanKind::module) {
+      modules[name(i)].forward.whole.add(span);
+      if (span.module != none) modules[name(i)].parent = name(span.module);
+    }
+    if (span.kind != SpanKind::op) continue;
+    const Index node = forward_ops.node_of(i), outer = timeline.enclosing_op(span);
+    if (node == i) {
+      for (Index at = forward_ops.module_of(i); at != none; at = spans[at].module)
+        modules[name(at)].backward.whole.add(span);
+    } else if (node != none) {
+      if (!span.backward && (outer == none || spans[outer].backward)) {
+        modules[name(forward_ops.module_of(node))].backward.ops[timeline.name_of(span)].add(span);
+      }
+    } else if (outer == none || spans[outer].module != span.module) {
+      modules[name(span.module)].forward.ops[timeline.name_of(span)].add(span);
+    }
+  }
+  return modules;
+}
+
+std::string op_list(const ModulePass& pass) {
+  std::multimap<Nanoseconds, std::string> by_cost;
+  for (const auto& [op, cost] : pass.ops) by_cost.emplace(-cost.time, fmt::format("{} ×{}", op, cost.count));
+  std::string list;
+  for (const auto& [cost, entry] : by_cost) list += (list.empty() ? "" : ", ") + entry;
+  return list;
+}
+
+}  // namespace
+
+report::Table module_table(const Timeline& timeline) {
+  const bool has_gpu = std::ranges::any_of(timeline.spans, &Span::on_gpu);
+  report::Table table{{{"name", "module"},
+                       {"parent", "inside"},
+                       {"count", "count"},
+                       time_column("total_us", "forward"),
+                       time_column("backward_us", "backward"),
+                       time_column("gpu_us", "forward GPU"),
+                       time_column("backward_gpu_us", "backward GPU"),
+                       {"forward_ops", "forward operators"},
+                       {"backward_ops", "backward operators"}}};
+  for (const auto& [name, module] : module_costs(timeline)) {
+    if (name.empty()) continue;
+    const Cost &forward = module.forward.whole, &backward = module.backward.whole;
+    table.rows.push_back({name, module.parent, forward.count, time_cell(forward.time),
+                          time_cell(backward.time), time_cell(forward.gpu, has_gpu),
+                          time_cell(backward.gpu, has_gpu), op_list(module.forward),
+                          op_list(module.backward)});
+  }
+  sort_rows(table, "total_us");
+  return table;
+}
+
+report::Table module_op_table(const Timeline& timeline) {
+  const bool has_gpu = std::ranges::any_of(timeline.spans, &Span::on_gpu);
+  report::Table table{{{"name", "operator"},
+                       {"module", "module"},
+                       {"pass", "pass"},
+                       {"count", "count"},
+                       time_column("total_us", "total"),
+                       time_column("gpu_us", "GPU")}};
+  for (const auto& [name, module] : module_costs(timeline)) {
+    for (const ModulePass* pass : {&module.forward, &module.backward}) {
+      // Outside modules, a loss and an optimizer look alike.
+      const std::string pass_name = pass == &module.backward ? "backward"
+                                    : name.empty()           ? "other"
+                                                             : "forward";
+      for (const auto& [op, cost] : pass->ops) {
+        table.rows.push_back({std::string(op), name.empty() ? "(none)" : name, pass_name, cost.count,
+                              time_cell(cost.time), time_cell(cost.gpu, has_gpu)});
+      }
+    }
+  }
+  sort_rows(table, "total_us");
+  return table;
+}
+
+}  // namespace opbench::trace

@@ -1,0 +1,16 @@
+#include "protocol/catalog.h"
+
+#include "ops/catalog/config_template.h"
+#include "ops/catalog/listing.h"
+#include "worker/handlers.h"
+
+namespace opbench::worker {
+
+void serve_catalog(Handlers& handlers) {
+  handlers.on<protocol::ListOperators>(
+      [](const protocol::ListOperators& request, Session&) { return ops::list_operators(request.pattern); });
+  handlers.on<protocol::MakeTemplate>(
+      [](const protocol::MakeTemplate& request, Session&) { return ops::config_template(request.op_name); });
+}
+
+}  // namespace opbench::worker

@@ -1,1 +1,0 @@
-opbench_library(timing PUBLIC opbench_device opbench_ops)
