@@ -30,7 +30,7 @@ void check_operators_here(client::WorkerOptions options, const sweep::Chosen& ch
     spdlog::warn("the operators are not checked before the job starts: {}", error.what());
     return;
   }
-  resolve(*worker, chosen.cases());
+  sweep::resolve(*worker, chosen.cases());
 }
 
 sweep::SlurmJob job_for(const SubmitFlags& flags, const std::filesystem::path& output) {

@@ -5,11 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "client/worker.h"
 #include "spec/expand/sweep.h"
 
 namespace opbench::sweep {
-
-class client::Worker;
 
 struct Shard {
   std::uint64_t index = 0, count = 1;
