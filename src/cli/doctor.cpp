@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "cli/run.h"
-#include "profilers/tools.h"
+#include "profilers/batches/installed_tools.h"
 #include "sweep/diagnosis.h"
 
 namespace opbench::cli {
@@ -15,10 +15,10 @@ struct DoctorFlags {
 
 /// No profiler is needed, so none fails the check.
 protocol::Finding finding_of(const profilers::ToolStatus& tool) {
-  if (tool.program.empty()) return {tool.name, protocol::Health::skipped, tool.words};
-  if (!tool.starts) return {tool.name, protocol::Health::note, "it does not start. " + tool.words};
+  if (tool.program.empty()) return {tool.name, protocol::Health::skipped, tool.detail};
+  if (!tool.starts) return {tool.name, protocol::Health::note, "it does not start. " + tool.detail};
   return {tool.name, protocol::Health::ok,
-          tool.program.string() + " starts" + (tool.words.empty() ? "" : ": ") + tool.words};
+          tool.program.string() + " starts" + (tool.detail.empty() ? "" : ": ") + tool.detail};
 }
 
 Exit doctor(const DoctorFlags& flags) {

@@ -5,8 +5,7 @@
 #include <iostream>
 
 #include "cli/run.h"
-#include "profilers/passes.h"
-#include "profilers/tools.h"
+#include "profilers/profiles.h"
 
 namespace opbench::cli {
 namespace {
@@ -74,9 +73,14 @@ void add_batch_flags(CLI::App& command, ProfileFlags& flags) {
                        const std::string& help) {
     return command.add_option(name, value, help)->type_name(type)->group("Profilers, after the timing");
   };
+  std::string batch_sizes = text::concat(profilers::Tool().batch_size);
+  for (const ToolFlags& one : flags.tools) {
+    if (one.tool.batch_size != profilers::Tool().batch_size)
+      batch_sizes += text::concat("; ", one.tool.name, ": ", one.tool.batch_size);
+  }
   flags.batch_flags = {
       add("--run-batch-size", flags.batch.size, "N",
-          "Cases for each start of a profiler [50; rocprof-compute: 1]")
+          "Cases for each start of a profiler [" + batch_sizes + "]")
           ->check(CLI::Range(1, 10'000'000).description("")),
       add("--batch-cuda-device", flags.batch.device, "N", "The one GPU that a batch sees [that of -d]")
           ->check(CLI::Range(0, 1023).description("")),
@@ -89,15 +93,15 @@ void add_batch_flags(CLI::App& command, ProfileFlags& flags) {
       "Write the cases for `TOOL opbench-worker FILE`; -w 0 -i 0 skips the timing");
 }
 
-void add_profile_passes(const ProfileFlags& flags, std::ostream& out, sweep::ExtraPasses& passes) {
-  if (!flags.batch_file.empty()) passes.push_back(profilers::emit_batch_pass(flags.batch_file));
+void add_profiles(const ProfileFlags& flags, std::ostream& out, sweep::ExtraPasses& passes) {
+  if (!flags.batch_file.empty()) passes.push_back(profilers::emit_batch(flags.batch_file));
   auto traces = flags.traces;
   if (flags.cupti) traces.cupti = {text::split(flags.cupti_metrics, ','), flags.cupti_per_kernel};
   traces.kineto |= flags.cupti;
-  if (traces.eg || traces.et || traces.kineto) passes.push_back(profilers::trace_pass(traces));
-  if (flags.explain || flags.backtrace) passes.push_back(profilers::explain_pass(flags.backtrace, out));
+  if (traces.eg || traces.et || traces.kineto) passes.push_back(profilers::record_traces(traces));
+  if (flags.explain || flags.backtrace) passes.push_back(profilers::explain_calls(flags.backtrace, out));
   for (const ToolFlags& one : flags.tools) {
-    if (one.wanted) passes.push_back(profilers::tool_pass(one.tool, one.options, flags.batch, out));
+    if (one.wanted) passes.push_back(profilers::profile_under(one.tool, one.options, flags.batch, out));
   }
 }
 
@@ -131,7 +135,7 @@ PassMaker add_profile_flags(CLI::App& command) {
     const CLI::Option* format = command.get_option_no_throw("--format");
     const bool for_people =
         format == nullptr || format->empty() || text::lower(format->results().back()) == "table";
-    add_profile_passes(*flags, for_people ? std::cout : std::cerr, passes);
+    add_profiles(*flags, for_people ? std::cout : std::cerr, passes);
   };
 }
 

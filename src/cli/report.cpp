@@ -8,7 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/table_flags.h"
-#include "profilers/kernel_table.h"
+#include "profilers/kernels/kernel_table.h"
 #include "report/case_page.h"
 #include "report/google_benchmark.h"
 #include "report/groups.h"

@@ -1,4 +1,4 @@
-#include "profilers/call_tree.h"
+#include "profilers/explain/call_tree.h"
 
 #include <gtest/gtest.h>
 

@@ -1,44 +1,45 @@
 #include <gmock/gmock.h>
 
-#include "profilers/tools.h"
-#include "profilers/words.h"
+#include "profilers/batches/installed_tools.h"
+#include "profilers/batches/shell_words.h"
 #include "text/error.h"
 #include "text/strings.h"
+#include "tool_named.h"
 
 namespace opbench::profilers {
 namespace {
 
-std::string command_line(const Tool& tool, const Words& user_args) {
+std::string command_line(const Tool& tool, const Strings& user_args) {
   return text::join(
       tool.command({.program = "T", .user_args = user_args, .child = {"W"}, .folder = "/f"}).argv, " ");
 }
 
 }  // namespace
 
-TEST(Words, AreSplitAsAShellWouldButNeverExpanded) {
-  EXPECT_EQ(split_words("# note\r\n-a 'b c' \"d\\\"e\" \\\r\n f\\ g '' $(h)#i # j\n*", "x"),
-            (Words{"-a", "b c", "d\"e", "f g", "", "$(h)#i", "*"}));
-  EXPECT_THROW(split_words("it's", "x"), InputError);
+TEST(ShellWords, AreSplitAsAShellWouldButNeverExpanded) {
+  EXPECT_EQ(split_as_shell("# note\r\n-a 'b c' \"d\\\"e\" \\\r\n f\\ g '' $(h)#i # j\n*", "x"),
+            (Strings{"-a", "b c", "d\"e", "f g", "", "$(h)#i", "*"}));
+  EXPECT_THROW(split_as_shell("it's", "x"), InputError);
 }
 
 TEST(Commands, NcuAlwaysMeasuresTheDuration) {
-  EXPECT_THAT(command_line(ncu(), {}), testing::EndsWith(" --set basic -o /f/run W"));
-  EXPECT_THAT(command_line(ncu(), {"--metrics", "a,b"}),
+  EXPECT_THAT(command_line(tool_named("ncu"), {}), testing::EndsWith(" --set basic -o /f/run W"));
+  EXPECT_THAT(command_line(tool_named("ncu"), {"--metrics", "a,b"}),
               testing::EndsWith("all --metrics a,b,gpu__time_duration.sum -o /f/run W"));
-  EXPECT_THAT(command_line(ncu(), {"--set=full"}),
+  EXPECT_THAT(command_line(tool_named("ncu"), {"--set=full"}),
               testing::HasSubstr("--set=full --metrics gpu__time_duration.sum"));
 }
 
 TEST(Commands, TheUsersOptionReplacesTheDefault) {
-  EXPECT_EQ(command_line(nsys(), {"-t", "cuda,nvtx,osrt", "--sample=cpu"}),
+  EXPECT_EQ(command_line(tool_named("nsys"), {"-t", "cuda,nvtx,osrt", "--sample=cpu"}),
             "T profile -t cuda,nvtx,osrt --sample=cpu -o /f/run W");
-  EXPECT_THAT(command_line(perf(), {"-F99"}), testing::HasSubstr("cpu-clock -F99 -o"));
+  EXPECT_THAT(command_line(tool_named("perf"), {"-F99"}), testing::HasSubstr("cpu-clock -F99 -o"));
 }
 
-TEST(LastWords, KeepAnEarlyErrorAndDropProgress) {
+TEST(OutputTail, KeepsAnEarlyErrorAndDropsProgress) {
   std::string output = "==ERROR== first\n{\"reply\":1}\n";
   for (int line = 0; line < 20; ++line) output += "1%\r100%\n";
-  const auto lines = text::split(last_words(output), '\n');
+  const auto lines = text::split(output_tail(output), '\n');
   EXPECT_EQ(lines.size(), 9);
   EXPECT_EQ(lines.front(), "  ==ERROR== first");
   EXPECT_EQ(lines.back(), "  100%");

@@ -1,4 +1,4 @@
-#include "profilers/joined_trace.h"
+#include "profilers/traces/joined_trace.h"
 
 #include <gtest/gtest.h>
 

@@ -3,8 +3,9 @@
 #include <fstream>
 
 #include "os/scratch_folder.h"
-#include "profilers/csv.h"
+#include "profilers/kernels/csv.h"
 #include "profilers/tool.h"
+#include "tool_named.h"
 
 namespace opbench::profilers {
 namespace {
@@ -22,8 +23,8 @@ class Readers : public testing::Test {
     put("ranges.jsonl", lines);
   }
   /// `printed` is what any further command of the tool prints.
-  Findings read(const Tool& tool, const std::string& printed = "") const {
-    return tool.read({.folder = folder.path(), .run = [&](const Words&) { return printed; }});
+  RangeProfiles read(const Tool& tool, const std::string& printed = "") const {
+    return tool.read({.folder = folder.path(), .run = [&](const Strings&) { return printed; }});
   }
 
   os::ScratchFolder folder;
@@ -54,7 +55,7 @@ TEST(Csv, TakesWhatToolsWrite) {
 
 TEST_F(RealOutputs, Nsys) {
   put("run_nvtx_kern_sum.csv", sample("nsys_nvtx_kern_sum.csv"));
-  const auto kernels = read(nsys()).at("kiln/residual").kernels;
+  const auto kernels = read(tool_named("nsys")).at("kiln/residual").kernels;
   ASSERT_EQ(kernels.size(), 1);
   EXPECT_EQ(kernels[0].name, "badd_bf16");
   EXPECT_EQ(kernels[0].count, 6422);
@@ -62,9 +63,10 @@ TEST_F(RealOutputs, Nsys) {
 }
 
 TEST_F(RealOutputs, Ncu) {
-  const Findings findings = read(ncu(), "==WARNING== something\n" + sample("ncu_raw_pushpop.csv"));
-  EXPECT_EQ(findings.at("run_test").kernels.size(), 3);
-  const Kernel kernel = findings.at("init_data").kernels.at(0);
+  const RangeProfiles profiles =
+      read(tool_named("ncu"), "==WARNING== something\n" + sample("ncu_raw_pushpop.csv"));
+  EXPECT_EQ(profiles.at("run_test").kernels.size(), 3);
+  const Kernel kernel = profiles.at("init_data").kernels.at(0);
   EXPECT_EQ(kernel.name, "init_data_kernel(int, double *)");
   EXPECT_EQ(kernel.count, 1);
   EXPECT_DOUBLE_EQ(*kernel.total_us, 84.48);
@@ -73,7 +75,7 @@ TEST_F(RealOutputs, Ncu) {
 }
 
 TEST_F(Readers, NcuInOtherUnitsIsRefused) {
-  EXPECT_THROW(read(ncu(), "\"ID\",Push/Pop_Range,Kernel Name,gpu__time_duration.sum\n,,,us\n"),
+  EXPECT_THROW(read(tool_named("ncu"), "\"ID\",Push/Pop_Range,Kernel Name,gpu__time_duration.sum\n,,,us\n"),
                std::runtime_error);
 }
 
@@ -83,18 +85,18 @@ TEST_F(RealOutputs, Rocprofv3) {
     markers.replace(at, 8, "case_a");
   put("host/7_marker_api_trace.csv", markers);
   put("host/7_kernel_trace.csv", sample("rocprofv3_kernel_trace.csv"));
-  const Finding finding = read(rocprofv3()).at("case_a");
-  EXPECT_EQ(finding.calls, 3);
-  EXPECT_EQ(finding.kernels.at(0).name, "kernel(float*, unsigned long)");
-  EXPECT_EQ(finding.kernels[0].count, 3);
-  EXPECT_DOUBLE_EQ(*finding.kernels[0].total_us, 12.704 + 2.846 + 2.926);
+  const RangeProfile profile = read(tool_named("rocprof")).at("case_a");
+  EXPECT_EQ(profile.calls, 3);
+  EXPECT_EQ(profile.kernels.at(0).name, "kernel(float*, unsigned long)");
+  EXPECT_EQ(profile.kernels[0].count, 3);
+  EXPECT_DOUBLE_EQ(*profile.kernels[0].total_us, 12.704 + 2.846 + 2.926);
 }
 
 TEST_F(RealOutputs, OlderRocprofv3GoesByTheLaunchWhereItHasOne) {
   put("run_marker_api_trace.csv", "Function,Start_Timestamp,End_Timestamp\ncase_a,10,20\n");
   put("run_hip_api_trace.csv", "Correlation_Id,Start_Timestamp\n1451,11\n1484,19\n1459,21\n");
   put("run_kernel_trace.csv", sample("rocprofv3_kernel_trace_2024.csv"));
-  const auto kernels = read(rocprofv3()).at("case_a").kernels;
+  const auto kernels = read(tool_named("rocprof")).at("case_a").kernels;
   ASSERT_EQ(kernels.size(), 1);
   EXPECT_EQ(kernels[0].count, 2);
   EXPECT_DOUBLE_EQ(*kernels[0].total_us, 48.744 + 100.895);
@@ -106,18 +108,18 @@ TEST_F(RealOutputs, Rocprofv3CountsLaunchesOnceOverSeveralPasses) {
         "Function,Start_Timestamp,End_Timestamp\ncase_a,3200098838500000,3200098838700000\n");
     put(pass + "run_counter_collection.csv", sample("rocprofv3_counter_collection.csv"));
   }
-  const Finding finding = read(rocprofv3()).at("case_a");
-  EXPECT_EQ(finding.calls, 1);
-  ASSERT_EQ(finding.kernels.size(), 1);
-  EXPECT_THAT(finding.kernels[0].name, testing::StartsWith("subtract_kernel"));
-  EXPECT_EQ(finding.kernels[0].count, 1);
-  EXPECT_EQ(finding.kernels[0].counters, (Counters{{"SQ_WAVES", 16384}}));
+  const RangeProfile profile = read(tool_named("rocprof")).at("case_a");
+  EXPECT_EQ(profile.calls, 1);
+  ASSERT_EQ(profile.kernels.size(), 1);
+  EXPECT_THAT(profile.kernels[0].name, testing::StartsWith("subtract_kernel"));
+  EXPECT_EQ(profile.kernels[0].count, 1);
+  EXPECT_EQ(profile.kernels[0].counters, (Counters{{"SQ_WAVES", 16384}}));
 }
 
 TEST_F(RealOutputs, LegacyRocprof) {
   put("results.csv", sample("rocprof_legacy_results.csv"));
   log({{"case_a", {1915914098850000}, {1915914098920000}}});
-  const auto kernels = read(legacy_rocprof()).at("case_a").kernels;
+  const auto kernels = read(tool_named("rocprof", "rocprof")).at("case_a").kernels;
   ASSERT_EQ(kernels.size(), 2);
   EXPECT_THAT(kernels[0].name,
               testing::AllOf(testing::StartsWith("void laplacian_kernel"), testing::EndsWith(")")));
@@ -127,33 +129,34 @@ TEST_F(RealOutputs, LegacyRocprof) {
 }
 
 TEST_F(RealOutputs, RocprofComputesReportIsTheFolderOfItsTable) {
-  EXPECT_EQ(rocprof_compute().report({.folder = folder.path()}), "");
+  EXPECT_EQ(tool_named("rocprof-compute").report({.folder = folder.path()}), "");
   put("workloads/run/MI300X_A1/pmc_perf.csv", sample("rocprof_compute_pmc_perf.csv"));
-  EXPECT_EQ(rocprof_compute().report({.folder = folder.path()}), folder.path() / "workloads/run/MI300X_A1");
+  EXPECT_EQ(tool_named("rocprof-compute").report({.folder = folder.path()}),
+            folder.path() / "workloads/run/MI300X_A1");
 }
 
 TEST_F(Readers, ALogOfSeveralRunsCountsTheCallsOfOne) {
   log({{"case_a", {1}, {2}}, {"case_a", {5}, {6}}});
-  const RangeLog ranges(folder.path() / "ranges.jsonl");
-  EXPECT_EQ(ranges.tally.findings().at("case_a").calls, 1);
-  EXPECT_NE(ranges.timeline.range_at(5), nullptr);
-  EXPECT_EQ(ranges.timeline.range_at(3), nullptr);
+  const LoggedRanges ranges(folder.path() / "ranges.jsonl");
+  EXPECT_EQ(ranges.tally.profiles().at("case_a").calls, 1);
+  EXPECT_NE(ranges.index.range_at(5), nullptr);
+  EXPECT_EQ(ranges.index.range_at(3), nullptr);
 }
 
 TEST_F(Readers, PerfCountsOnlySamplesWithinCalls) {
   log({{"case_a", {5'000'000'010, 5'000'000'030}, {5'000'000'020, 5'000'000'040}, {{"cycles", 8}}}});
-  const Finding finding = read(perf(), R"(Warning: lost 0 chunks
+  const RangeProfile profile = read(tool_named("perf"), R"(Warning: lost 0 chunks
     5.000000011:  1000 cpu-clock:u:  7f01 at::sum<void (int)> (/my (old) libs/libtorch_cpu.so)
     5.000000025:  1000 cpu-clock:u:  7f02 flush (/lib/libopbench.so)
     5.000000031:  1000 cpu-clock:u:  7f01 at::sum<void (int)> (/lib/libtorch_cpu.so)
     5.000000032:  1000 cpu-clock:u:  7f03 [unknown] (/lib/libmkl.so)
     5.000000033:     6 LLC-misses:   ffff8 clear_page ([kernel.kallsyms])
 )")
-                              .at("case_a");
-  EXPECT_EQ(to_line(finding.kernels),
+                                   .at("case_a");
+  EXPECT_EQ(to_line(profile.kernels),
             R"j([{"name":"at::sum<void (int)>","count":2,"total_us":2.0,"counters":{}},)j"
             R"j({"name":"[unnamed code] (libmkl.so)","count":1,"total_us":1.0,"counters":{}}])j");
-  EXPECT_EQ(finding.counters, (Counters{{"cycles", 4}, {"LLC-misses (sampled)", 3}}));
+  EXPECT_EQ(profile.counters, (Counters{{"cycles", 4}, {"LLC-misses (sampled)", 3}}));
 }
 
 }  // namespace opbench::profilers

@@ -23,21 +23,21 @@ struct Kernel {
 OPBENCH_JSON_FIELDS(Kernel, name, count, total_us, counters)
 
 /// What a tool saw in one pass of one case.
-struct Finding {
+struct RangeProfile {
   std::int64_t calls = 0;
   std::optional<double> range_us;  ///< The host's time in all the calls, under the tool.
   Counters counters;               ///< Means over the calls.
   std::vector<Kernel> kernels;     ///< Longest first.
 };
-OPBENCH_JSON_FIELDS(Finding, calls, range_us, counters, kernels)
+OPBENCH_JSON_FIELDS(RangeProfile, calls, range_us, counters, kernels)
 
 /// As much of a kernel's or a function's name as a line has room for.
 std::string cut_short(const std::string& name);
 
 /// By the name of the range.
-using Findings = std::map<std::string, Finding>;
+using RangeProfiles = std::map<std::string, RangeProfile>;
 
-/// Sums launches into findings.
+/// Sums launches into profiles.
 class Tally {
  public:
   void add_calls(const std::string& range, std::int64_t calls, std::optional<double> nanoseconds);
@@ -47,19 +47,19 @@ class Tally {
   void add_counter(const std::string& range, const std::string& kernel, const std::string& counter,
                    double value);
 
-  Findings findings() const;
+  RangeProfiles profiles() const;
 
  private:
   struct Sum {
     Kernel kernel;
     std::map<std::string, std::int64_t> readings;
   };
-  Findings ranges_;
+  RangeProfiles ranges_;
   std::map<std::string, std::map<std::string, Sum>> kernels_;
 };
 
 /// Says which range a moment lies in. The ranges must not overlap.
-class Timeline {
+class RangeIndex {
  public:
   void add(const std::string& range, std::int64_t begin, std::int64_t end) {
     by_begin_[begin] = {end, range};
@@ -71,9 +71,9 @@ class Timeline {
 };
 
 /// The worker's own log of its ranges. A tool may have run it several times; the calls are those of one run.
-struct RangeLog {
-  explicit RangeLog(const std::filesystem::path& file);
-  Timeline timeline;
+struct LoggedRanges {
+  explicit LoggedRanges(const std::filesystem::path& file);
+  RangeIndex index;
   Tally tally;
   std::map<std::string, Counters> counters;  ///< Means over each range's calls.
 };

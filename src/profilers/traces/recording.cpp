@@ -4,10 +4,10 @@
 #include <fstream>
 
 #include "os/scratch_folder.h"
-#include "profilers/csv.h"
-#include "profilers/joined_trace.h"
-#include "profilers/later_pass.h"
-#include "profilers/passes.h"
+#include "profilers/after_timing.h"
+#include "profilers/kernels/csv.h"
+#include "profilers/profiles.h"
+#include "profilers/traces/joined_trace.h"
 #include "results/reader.h"
 #include "spec/syntax/encoding.h"
 
@@ -37,9 +37,9 @@ std::string with_plain_names(std::string text) {
   return text;
 }
 
-class TracePass : public LaterPass {
+class TraceRecorder : public AfterTiming {
  public:
-  explicit TracePass(TraceOptions options) : options_(std::move(options)) {}
+  explicit TraceRecorder(TraceOptions options) : options_(std::move(options)) {}
 
  private:
   void prepare(client::Worker& worker) override {
@@ -123,8 +123,8 @@ class TracePass : public LaterPass {
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> trace_pass(const TraceOptions& options) {
-  return std::make_unique<TracePass>(options);
+std::unique_ptr<sweep::ExtraPass> record_traces(const TraceOptions& options) {
+  return std::make_unique<TraceRecorder>(options);
 }
 
 }  // namespace opbench::profilers

@@ -1,4 +1,4 @@
-#include "profilers/findings.h"
+#include "profilers/kernels/range_profile.h"
 
 #include <algorithm>
 #include <fstream>
@@ -38,10 +38,10 @@ void Tally::add_counter(const std::string& range, const std::string& kernel, con
   ++sum.readings[counter];
 }
 
-Findings Tally::findings() const {
-  Findings findings = ranges_;
+RangeProfiles Tally::profiles() const {
+  RangeProfiles profiles = ranges_;
   for (const auto& [range, sums] : kernels_) {
-    auto& kernels = findings[range].kernels;
+    auto& kernels = profiles[range].kernels;
     for (const auto& [name, sum] : sums) {
       Kernel& kernel = kernels.emplace_back(sum.kernel);
       kernel.name = name;
@@ -49,24 +49,24 @@ Findings Tally::findings() const {
     }
     std::ranges::stable_sort(kernels, std::greater(), &Kernel::total_us);
   }
-  return findings;
+  return profiles;
 }
 
-const std::string* Timeline::range_at(std::int64_t time) const {
+const std::string* RangeIndex::range_at(std::int64_t time) const {
   const auto after = by_begin_.upper_bound(time);
   if (after == by_begin_.begin()) return nullptr;
   const auto& [end, range] = std::prev(after)->second;
   return time <= end ? &range : nullptr;
 }
 
-RangeLog::RangeLog(const std::filesystem::path& file) {
+LoggedRanges::LoggedRanges(const std::filesystem::path& file) {
   std::ifstream lines(file);
   // A worker that was killed may leave its last line without an end.
   for (std::string line; std::getline(lines, line) && !lines.eof();) {
     const auto range = Json::parse(line).get<protocol::LoggedRange>();
     const auto [means, first_run] = counters.try_emplace(range.name, range.counters);
     for (std::size_t call = 0; call < range.begins.size(); ++call) {
-      timeline.add(range.name, range.begins[call], range.ends.at(call));
+      index.add(range.name, range.begins[call], range.ends.at(call));
       if (first_run) tally.add_calls(range.name, 1, range.ends[call] - range.begins[call]);
     }
     if (!first_run) continue;

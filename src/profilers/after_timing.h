@@ -10,9 +10,9 @@
 
 namespace opbench::profilers {
 
-/// A pass that waits until every case is timed and the timing's worker is gone. Whatever a profiler loads,
+/// Work that waits until every case is timed and the timing's worker is gone. Whatever a profiler loads,
 /// hooks or breaks can then cost no timing.
-class LaterPass : public sweep::ExtraPass {
+class AfterTiming : public sweep::ExtraPass {
  public:
   void check(const sweep::Plan& plan, client::Worker& worker) final;
   bool resumed(const spec::Case& c) override;

@@ -1,21 +1,21 @@
-#include "profilers/csv.h"
+#include "profilers/kernels/csv.h"
 #include "profilers/tool.h"
 
 namespace opbench::profilers {
 namespace {
 
 os::Command nsys_command(const Launch& launch) {
-  Words argv{launch.program, "profile"};
+  Strings argv{launch.program, "profile"};
   if (!launch.user_gave({"-t", "--trace"})) argv.emplace_back("--trace=cuda,nvtx");
   if (!launch.user_gave({"-s", "--sample"})) argv.emplace_back("--sample=none");
   if (!launch.user_gave({"--cpuctxsw", "-s", "--sample"})) argv.emplace_back("--cpuctxsw=none");
-  return {argv + launch.user_args + Words{"-o", launch.folder / "run"} + launch.child};
+  return {argv + launch.user_args + Strings{"-o", launch.folder / "run"} + launch.child};
 }
 
 /// A name is "DOMAIN:NAME", and the default domain has no name.
 std::string without_domain(const std::string& range) { return range.substr(range.starts_with(':') ? 1 : 0); }
 
-Findings read_nsys(const Launch& launch) {
+RangeProfiles read_nsys(const Launch& launch) {
   launch.run({launch.program, "stats", "--force-export=true", "--force-overwrite=true", "-r",
               "nvtx_sum,nvtx_kern_sum,cuda_gpu_kern_sum", "-f", "csv", "-o", launch.folder / "run",
               launch.folder / "run.nsys-rep"});
@@ -30,7 +30,25 @@ Findings read_nsys(const Launch& launch) {
     tally.add_launches(without_domain(kernels.text(row, "NVTX Range")), kernels.text(row, "Kernel Name"),
                        kernels.integer(row, "Kern Inst"), real_in(kernels.text(row, "Total Time (ns)")));
   }
-  return tally.findings();
+  return tally.profiles();
+}
+
+/// Nsight Compute carries an nsys of its own.
+std::optional<std::filesystem::path> nsys_beside_ncu() {
+  const auto ncu = find_installed("ncu");
+  if (!ncu) return std::nullopt;
+  std::vector<std::filesystem::path> roots{std::filesystem::canonical(*ncu).parent_path()};
+  std::error_code unreadable;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(ncu->parent_path().parent_path(), unreadable)) {
+    if (entry.path().filename().string().starts_with("nsight-compute")) roots.push_back(entry.path());
+  }
+  for (const auto& root : roots) {
+    for (const auto& host : std::filesystem::directory_iterator(root / "host", unreadable)) {
+      if (auto found = os::find_program(host.path() / "nsys")) return found;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -39,10 +57,12 @@ Tool nsys() {
   return {.name = "nsys",
           .title = "Nsight Systems",
           .programs = {"nsys"},
+          .bin_variable = "NSYS_BIN",
+          .find_elsewhere = nsys_beside_ncu,
           .install = "It comes with the CUDA toolkit, and with conda-forge's nsight-compute",
           .reserved = {"-o", "--output"},
-          .needs_gpu = false,
           .command = nsys_command,
+          .sees = Sees::any_ranges,
           .report = [](const Launch& launch) { return launch.folder / "run.nsys-rep"; },
           .read = read_nsys};
 }

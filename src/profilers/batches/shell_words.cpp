@@ -1,4 +1,4 @@
-#include "profilers/words.h"
+#include "profilers/batches/shell_words.h"
 
 #include <algorithm>
 #include <cctype>
@@ -8,7 +8,7 @@
 
 namespace opbench::profilers {
 
-std::vector<std::string> split_words(std::string_view text, const std::string& name) {
+std::vector<std::string> split_as_shell(std::string_view text, const std::string& name) {
   std::vector<std::string> words;
   bool in_word = false;
   char quote = 0;

@@ -10,9 +10,9 @@ namespace {
 /// that every machine has, and its period is a time. Without -N and -B perf would copy libtorch into
 /// ~/.debug.
 os::Command perf_command(const Launch& launch) {
-  Words argv{launch.program, "record", "-N", "-B", "-k", "CLOCK_MONOTONIC", "-e", "cpu-clock"};
-  if (!launch.user_gave({"-F", "--freq", "-c", "--count"})) argv = argv + Words{"-F", "9973"};
-  return {argv + launch.user_args + Words{"-o", launch.folder / "perf.data", "--"} + launch.child};
+  Strings argv{launch.program, "record", "-N", "-B", "-k", "CLOCK_MONOTONIC", "-e", "cpu-clock"};
+  if (!launch.user_gave({"-F", "--freq", "-c", "--count"})) argv = argv + Strings{"-F", "9973"};
+  return {argv + launch.user_args + Strings{"-o", launch.folder / "perf.data", "--"} + launch.child};
 }
 
 struct Sample {
@@ -50,33 +50,36 @@ void keep_largest(std::vector<Kernel>& functions) {
   functions.push_back(others);
 }
 
-Findings read_perf(const Launch& launch) {
-  RangeLog log(launch.range_log());
+RangeProfiles read_perf(const Launch& launch) {
+  LoggedRanges log(launch.range_log());
   std::istringstream lines(launch.run({launch.program, "script", "-i", launch.folder / "perf.data", "--ns",
                                        "-G", "-F", "time,period,event,ip,sym,dso"}));
   std::map<std::string, Counters> sampled;
   for (std::string line; std::getline(lines, line);) {
     const auto sample = parse_sample(line);
-    const std::string* range = sample ? log.timeline.range_at(sample->time) : nullptr;
+    const std::string* range = sample ? log.index.range_at(sample->time) : nullptr;
     if (range == nullptr) continue;
     if (sample->event.starts_with("cpu-clock"))
       log.tally.add_launches(*range, sample->function, 1, sample->period);
     else
       sampled[*range][sample->event + " (sampled)"] += static_cast<double>(sample->period);
   }
-  Findings findings = log.tally.findings();
-  for (auto& [range, finding] : findings) {
-    keep_largest(finding.kernels);
-    finding.counters = log.counters[range];
+  RangeProfiles profiles = log.tally.profiles();
+  for (auto& [range, profile] : profiles) {
+    keep_largest(profile.kernels);
+    profile.counters = log.counters[range];
     for (const auto& [event, total] : sampled[range])
-      finding.counters[event] = total / static_cast<double>(finding.calls);
+      profile.counters[event] = total / static_cast<double>(profile.calls);
   }
-  return findings;
+  return profiles;
 }
 
 }  // namespace
 
 Tool perf() {
+  const std::string forbidden =
+      "The kernel does not let this user sample. Ask for `sysctl kernel.perf_event_paranoid=2` or lower; a "
+      "container also needs --cap-add PERFMON";
   return {
       .name = "perf",
       .title = "Linux perf, for CPUs",
@@ -85,12 +88,15 @@ Tool perf() {
       .reserved = {"-o", "--output", "-k", "--clockid", "--"},
       .iteration = 3,
       .least_time = 0.1,
-      .needs_gpu = false,
       .log =
           [](const Launch& launch) {
             return protocol::RangeLog{.file = launch.range_log(), .counters = true};
           },
       .command = perf_command,
+      .remedies = {{"perf_event_paranoid", forbidden},
+                   {"no permission to enable", forbidden},
+                   {"perf not found for kernel", "Install the linux-tools package of the running kernel"}},
+      .sees = Sees::functions,
       .report = [](const Launch& launch) { return launch.folder / "perf.data"; },
       .read = read_perf};
 }

@@ -2,16 +2,16 @@
 
 #include <ostream>
 
-#include "profilers/call_tree.h"
-#include "profilers/later_pass.h"
-#include "profilers/passes.h"
+#include "profilers/after_timing.h"
+#include "profilers/explain/call_tree.h"
+#include "profilers/profiles.h"
 
 namespace opbench::profilers {
 namespace {
 
-class ExplainPass : public LaterPass {
+class Explainer : public AfterTiming {
  public:
-  ExplainPass(bool backtrace, std::ostream& out) : backtrace_(backtrace), out_(out) {}
+  Explainer(bool backtrace, std::ostream& out) : backtrace_(backtrace), out_(out) {}
 
  private:
   void prepare(client::Worker& worker) override { check_kineto(worker, std::nullopt); }
@@ -44,8 +44,8 @@ class ExplainPass : public LaterPass {
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> explain_pass(bool backtrace, std::ostream& out) {
-  return std::make_unique<ExplainPass>(backtrace, out);
+std::unique_ptr<sweep::ExtraPass> explain_calls(bool backtrace, std::ostream& out) {
+  return std::make_unique<Explainer>(backtrace, out);
 }
 
 }  // namespace opbench::profilers

@@ -10,18 +10,18 @@
 #include "profilers/tool.h"
 #include "sweep/extra_pass.h"
 
-// What the flags of `opbench run` ask for. Each pass throws InputError from its `check`.
+// What the flags of `opbench run` ask for. Each throws InputError from its `check`.
 namespace opbench::profilers {
 
 struct TraceOptions {
   bool eg = false, et = false, kineto = false;
   std::optional<protocol::Cupti> cupti;
 };
-std::unique_ptr<sweep::ExtraPass> trace_pass(const TraceOptions& options);
+std::unique_ptr<sweep::ExtraPass> record_traces(const TraceOptions& options);
 
-std::unique_ptr<sweep::ExtraPass> explain_pass(bool backtrace, std::ostream& out);
+std::unique_ptr<sweep::ExtraPass> explain_calls(bool backtrace, std::ostream& out);
 
-std::unique_ptr<sweep::ExtraPass> emit_batch_pass(const std::filesystem::path& file);
+std::unique_ptr<sweep::ExtraPass> emit_batch(const std::filesystem::path& file);
 
 /// The flags of one tool.
 struct ToolOptions {
@@ -34,11 +34,11 @@ struct BatchOptions {
   std::optional<std::int64_t> size;
   std::optional<int> device;
   std::string command;
-  Words environment;
+  Strings environment;
 };
 
 /// It prints each case's longest kernels to `out`.
-std::unique_ptr<sweep::ExtraPass> tool_pass(Tool tool, const ToolOptions& options, const BatchOptions& batch,
-                                            std::ostream& out);
+std::unique_ptr<sweep::ExtraPass> profile_under(Tool tool, const ToolOptions& options,
+                                                const BatchOptions& batch, std::ostream& out);
 
 }  // namespace opbench::profilers

@@ -1,4 +1,4 @@
-#include "profilers/batch_file.h"
+#include "profilers/batches/batch_file.h"
 
 #include <spdlog/spdlog.h>
 #include <unistd.h>
@@ -6,16 +6,16 @@
 #include <fstream>
 
 #include "os/interrupt.h"
-#include "profilers/later_pass.h"
-#include "profilers/passes.h"
+#include "profilers/after_timing.h"
+#include "profilers/profiles.h"
 #include "sweep/destination.h"
 
 namespace opbench::profilers {
 namespace {
 
-class EmitBatchPass : public LaterPass {
+class BatchEmitter : public AfterTiming {
  public:
-  explicit EmitBatchPass(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit BatchEmitter(std::filesystem::path path) : path_(std::move(path)) {}
 
  private:
   void prepare(client::Worker&) override {
@@ -60,8 +60,8 @@ void write_batch(const std::filesystem::path& file, protocol::Setup setup,
   if (!out.flush()) throw std::runtime_error("cannot write " + file.string());
 }
 
-std::unique_ptr<sweep::ExtraPass> emit_batch_pass(const std::filesystem::path& file) {
-  return std::make_unique<EmitBatchPass>(file);
+std::unique_ptr<sweep::ExtraPass> emit_batch(const std::filesystem::path& file) {
+  return std::make_unique<BatchEmitter>(file);
 }
 
 }  // namespace opbench::profilers

@@ -6,16 +6,16 @@
 #include <string>
 
 #include "os/scratch_folder.h"
-#include "profilers/passes.h"
+#include "profilers/profiles.h"
 #include "profilers/tool.h"
 #include "sweep/plan.h"
 
 namespace opbench::profilers {
 
 struct BatchOutcome {
-  Words command;
+  Strings command;
   std::filesystem::path report;  ///< Empty if the tool wrote none.
-  Findings findings;             ///< Of the batch's cases alone. There may be some beside an error.
+  RangeProfiles profiles;        ///< Of the batch's cases alone. There may be some beside an error.
   std::string error;             ///< With the tool's own words, and a remedy.
   bool hopeless = false;         ///< Every other batch would fail the same way.
 };
@@ -36,13 +36,13 @@ class Runner {
   void choose_device(int index, const client::Worker& worker);
   std::filesystem::path plain(const std::filesystem::path& path);
   os::Finished execute(os::Command command, const std::filesystem::path& folder, std::size_t cases) const;
-  std::string missing_data(const Findings& findings, std::span<const spec::Case> cases) const;
+  std::string missing_data(const RangeProfiles& profiles, std::span<const spec::Case> cases) const;
 
   Tool tool_;
   protocol::Calls calls_;
   client::WorkerOptions worker_;
   Launch launch_;
-  Words user_environment_;
+  Strings user_environment_;
   std::optional<os::ScratchFolder> links_;
   int link_count_ = 0;
 };

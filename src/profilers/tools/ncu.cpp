@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "profilers/csv.h"
+#include "profilers/kernels/csv.h"
 #include "profilers/tool.h"
 #include "text/strings.h"
 
@@ -11,27 +11,27 @@ namespace {
 const std::string ncu_duration = "gpu__time_duration.sum";
 
 /// A list of metrics replaces the default set, which holds the duration.
-Words with_duration(const Launch& launch) {
-  Words args = launch.user_args;
+Strings with_duration(const Launch& launch) {
+  Strings args = launch.user_args;
   for (std::size_t i = 0; i < args.size(); ++i) {
     if (!args[i].starts_with("--metrics=") && (i == 0 || args[i - 1] != "--metrics")) continue;
     if (args[i].find(ncu_duration) == std::string::npos) args[i] += "," + ncu_duration;
     return args;
   }
-  return args + (launch.user_gave({"--set", "--section"}) ? Words{"--metrics", ncu_duration}
-                                                          : Words{"--set", "basic"});
+  return args + (launch.user_gave({"--set", "--section"}) ? Strings{"--metrics", ncu_duration}
+                                                          : Strings{"--set", "basic"});
 }
 
 os::Command ncu_command(const Launch& launch) {
   // Without the slash the filter would name a start/end range, and match nothing.
-  Words argv{launch.program, "--nvtx", "--nvtx-include", "regex:case_.*/"};
-  if (!launch.user_gave({"--target-processes"})) argv = argv + Words{"--target-processes", "all"};
-  return {argv + with_duration(launch) + Words{"-o", launch.folder / "run"} + launch.child};
+  Strings argv{launch.program, "--nvtx", "--nvtx-include", "regex:case_.*/"};
+  if (!launch.user_gave({"--target-processes"})) argv = argv + Strings{"--target-processes", "all"};
+  return {argv + with_duration(launch) + Strings{"-o", launch.folder / "run"} + launch.child};
 }
 
 /// The cell reads: 7  "<default domain>:outer:none:..."  "<default domain>:inner:none:..."
-Words ranges_in(const std::string& cell) {
-  Words names;
+Strings ranges_in(const std::string& cell) {
+  Strings names;
   const auto pieces = text::split(cell, '"');
   for (std::size_t i = 1; i < pieces.size(); i += 2) {
     if (const auto fields = text::split(pieces[i], ':'); fields.size() > 1) names.push_back(fields[1]);
@@ -52,7 +52,7 @@ void add_launch(const Csv& table, const Csv::Row& row, const std::string& range,
   }
 }
 
-Findings read_ncu(const Launch& launch) {
+RangeProfiles read_ncu(const Launch& launch) {
   const std::string output = launch.run({launch.program, "-i", launch.folder / "run.ncu-rep", "--csv",
                                          "--page", "raw", "--print-units", "base"});
   std::ofstream(launch.folder / "run.csv") << output;
@@ -68,7 +68,7 @@ Findings read_ncu(const Launch& launch) {
                                ", not in nanoseconds");
     for (const auto& range : ranges_in(table.text(row, *stack))) add_launch(table, row, range, tally);
   }
-  return tally.findings();
+  return tally.profiles();
 }
 
 }  // namespace
@@ -77,12 +77,22 @@ Tool ncu() {
   return {.name = "ncu",
           .title = "Nsight Compute",
           .programs = {"ncu"},
+          .bin_variable = "NCU_BIN",
           .install = "It comes with the CUDA toolkit, and with conda-forge's nsight-compute",
           .reserved = {"-o", "--export", "-i", "--import", "--nvtx"},
           .iteration = 1,
           .command = ncu_command,
+          .remedies =
+              {{"err_nvgpuctrperm",
+                "The driver keeps GPU counters for administrators. Run as root, or have the nvidia module "
+                "loaded with NVreg_RestrictProfilingToAdminUsers=0; --nsys needs neither"},
+               {"failed to connect to the cuda driver",
+                "It needs an NVIDIA GPU and its driver. On a CPU, use --perf"}},
+          .sees = Sees::kernels,
           .report = [](const Launch& launch) { return launch.folder / "run.ncu-rep"; },
-          .read = read_ncu};
+          .read = read_ncu,
+          .main_counters = {"sm__throughput.avg.pct", "gpu__compute_memory_throughput.avg.pct",
+                            "sm__warps_active.avg.pct"}};
 }
 
 }  // namespace opbench::profilers

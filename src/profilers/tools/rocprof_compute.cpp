@@ -1,4 +1,4 @@
-#include "profilers/csv.h"
+#include "profilers/kernels/csv.h"
 #include "profilers/tool.h"
 
 namespace opbench::profilers {
@@ -6,9 +6,9 @@ namespace {
 
 /// Its option for the output folder has changed twice, while the working directory has always served.
 os::Command compute_command(const Launch& launch) {
-  const Words roofline = launch.user_gave({"--roof-only", "--no-roof"}) ? Words() : Words{"--no-roof"};
-  return {.argv = Words{launch.program, "profile", "-n", "run"} + roofline + launch.user_args + Words{"--"} +
-                  launch.child,
+  const Strings roofline = launch.user_gave({"--roof-only", "--no-roof"}) ? Strings() : Strings{"--no-roof"};
+  return {.argv = Strings{launch.program, "profile", "-n", "run"} + roofline + launch.user_args +
+                  Strings{"--"} + launch.child,
           .directory = launch.folder};
 }
 

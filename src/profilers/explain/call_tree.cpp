@@ -1,4 +1,4 @@
-#include "profilers/call_tree.h"
+#include "profilers/explain/call_tree.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 #include <span>
 
-#include "profilers/findings.h"
+#include "profilers/kernels/range_profile.h"
 #include "text/strings.h"
 #include "text/units.h"
 

@@ -3,24 +3,24 @@
 #include <string>
 #include <vector>
 
-#include "profilers/findings.h"
+#include "profilers/kernels/range_profile.h"
 #include "protocol/settings.h"
 #include "report/table.h"
 #include "spec/case/case.h"
 
 namespace opbench::profilers {
 
-/// A finding as a result file holds it.
-struct CaseFinding {
+/// A profile as a result file holds it.
+struct CaseProfile {
   std::string profiler, key, full_id;
   protocol::Pass pass = protocol::Pass::forward;
   std::string report;
-  Finding finding;
+  RangeProfile profile;
 };
-Json line_of(const CaseFinding& found);
+Json line_of(const CaseProfile& found);
 
 /// A row for the whole call, where the tool saw it, and one for each of its longest kernels.
-void add_rows(report::Table& table, const spec::Case& c, const CaseFinding& found, const std::string& file,
+void add_rows(report::Table& table, const spec::Case& c, const CaseProfile& found, const std::string& file,
               std::size_t most_kernels);
 
 /// What profilers found for the cases of these result files. Throws InputError if there is nothing.

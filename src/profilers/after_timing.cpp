@@ -1,4 +1,4 @@
-#include "profilers/later_pass.h"
+#include "profilers/after_timing.h"
 
 #include <spdlog/spdlog.h>
 
@@ -6,36 +6,37 @@
 
 namespace opbench::profilers {
 
-void LaterPass::check(const sweep::Plan& plan, client::Worker& worker) {
+void AfterTiming::check(const sweep::Plan& plan, client::Worker& worker) {
   plan_ = &plan;
   prepare(worker);
 }
 
-bool LaterPass::resumed(const spec::Case& c) {
+bool AfterTiming::resumed(const spec::Case& c) {
   cases_.push_back(c);
   return true;
 }
 
-void LaterPass::after_row(client::Worker&, const results::Row& row) {
+void AfterTiming::after_row(client::Worker&, const results::Row& row) {
   if (!results::is_failure(row.status)) cases_.push_back(row.subject);
 }
 
-void LaterPass::finish(client::Worker& worker) {
+void AfterTiming::finish(client::Worker& worker) {
   try {
     worker.stop();
   } catch (const os::Interrupted&) {
-    spdlog::debug("interrupted: each pass now saves what it has");
+    spdlog::debug("interrupted: each profile now saves what it has");
   }
   run(worker, cases_);
 }
 
-protocol::Calls LaterPass::calls_of(const spec::Case& c, std::int64_t warmup, std::int64_t iteration) const {
+protocol::Calls AfterTiming::calls_of(const spec::Case& c, std::int64_t warmup,
+                                      std::int64_t iteration) const {
   const auto& settings = plan().settings;
   if (settings.warmup == 0 && settings.iteration == 0) return {c, settings, warmup, iteration};
   return {c, settings, settings.warmup.value_or(warmup), settings.iteration.value_or(iteration)};
 }
 
-void LaterPass::check_kineto(client::Worker& worker, const std::optional<protocol::Cupti>& cupti) {
+void AfterTiming::check_kineto(client::Worker& worker, const std::optional<protocol::Cupti>& cupti) {
   try {
     if (!worker.ask(protocol::CheckKineto{cupti}))
       throw InputError("this libtorch's profiler records nothing");
@@ -46,7 +47,7 @@ void LaterPass::check_kineto(client::Worker& worker, const std::optional<protoco
   worker.stop();
 }
 
-void LaterPass::fail(const std::string& message) {
+void AfterTiming::fail(const std::string& message) {
   spdlog::error("{}", message);
   failed_ = true;
 }

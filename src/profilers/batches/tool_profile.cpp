@@ -6,9 +6,9 @@
 #include <set>
 
 #include "os/interrupt.h"
-#include "profilers/kernel_table.h"
-#include "profilers/later_pass.h"
-#include "profilers/runner.h"
+#include "profilers/after_timing.h"
+#include "profilers/batches/runner.h"
+#include "profilers/kernels/kernel_table.h"
 #include "report/query.h"
 #include "results/reader.h"
 #include "sweep/destination.h"
@@ -16,12 +16,12 @@
 namespace opbench::profilers {
 namespace {
 
-class ToolPass : public LaterPass {
+class ToolProfile : public AfterTiming {
  public:
-  ToolPass(Tool tool, ToolOptions options, BatchOptions batch, std::ostream& out)
+  ToolProfile(Tool tool, ToolOptions options, BatchOptions batch, std::ostream& out)
       : tool_(std::move(tool)), options_(std::move(options)), batch_(std::move(batch)), out_(out) {}
 
-  bool resumed(const spec::Case& c) override { return !profiled_.contains(c.key) && LaterPass::resumed(c); }
+  bool resumed(const spec::Case& c) override { return !profiled_.contains(c.key) && AfterTiming::resumed(c); }
 
  private:
   void prepare(client::Worker& worker) override {
@@ -81,18 +81,18 @@ class ToolPass : public LaterPass {
     file().write(launch);
     for (const auto& c : batch) {
       for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
-        const auto found = outcome.findings.find(range_name(c, pass));
-        // In a batch that went well, a case with no finding launched nothing. After an error, a finding with
+        const auto found = outcome.profiles.find(range_name(c, pass));
+        // In a batch that went well, a case with no profile launched nothing. After an error, a profile with
         // no kernels says nothing, and a resume should try again.
-        const bool seen = found != outcome.findings.end();
+        const bool seen = found != outcome.profiles.end();
         if (outcome.error.empty() ? !seen && pass == protocol::Pass::backward
                                   : !seen || found->second.kernels.empty())
           continue;
-        const CaseFinding finding{tool_.name, c.key,          sweep::full_id(c),
-                                  pass,       outcome.report, seen ? found->second : Finding()};
-        file().write(line_of(finding));
+        const CaseProfile profile{tool_.name, c.key,          sweep::full_id(c),
+                                  pass,       outcome.report, seen ? found->second : RangeProfile()};
+        file().write(line_of(profile));
         constexpr std::size_t most_rows = 500, kernels_a_case = 5;
-        if (summary_.rows.size() < most_rows) add_rows(summary_, c, finding, "", kernels_a_case);
+        if (summary_.rows.size() < most_rows) add_rows(summary_, c, profile, "", kernels_a_case);
       }
     }
   }
@@ -109,9 +109,9 @@ class ToolPass : public LaterPass {
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> tool_pass(Tool tool, const ToolOptions& options, const BatchOptions& batch,
-                                            std::ostream& out) {
-  return std::make_unique<ToolPass>(std::move(tool), options, batch, out);
+std::unique_ptr<sweep::ExtraPass> profile_under(Tool tool, const ToolOptions& options,
+                                                const BatchOptions& batch, std::ostream& out) {
+  return std::make_unique<ToolProfile>(std::move(tool), options, batch, out);
 }
 
 }  // namespace opbench::profilers

@@ -1,10 +1,11 @@
-#include "profilers/kernel_table.h"
+#include "profilers/kernels/kernel_table.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 
+#include "profilers/tool.h"
 #include "report/query.h"
 #include "results/reader.h"
 #include "text/strings.h"
@@ -33,15 +34,18 @@ const std::vector<report::Column> kernel_columns{{"file", ""},
                                                  {"counters", ""},
                                                  {"report", ""}};
 
+bool is_main(const std::string& counter) {
+  static const std::vector<Tool> tools = all_tools();
+  return std::ranges::any_of(tools, [&](const Tool& tool) {
+    return std::ranges::any_of(tool.main_counters,
+                               [&](const auto& name) { return counter.starts_with(name); });
+  });
+}
+
 Cell listed(const Counters& counters, std::size_t most) {
   if (counters.empty()) return {};
   std::vector<std::pair<std::string, double>> sorted(counters.begin(), counters.end());
-  // Of ncu's hundreds, these say most.
-  std::ranges::stable_partition(sorted, [](const auto& counter) {
-    return counter.first.starts_with("sm__throughput.avg.pct") ||
-           counter.first.starts_with("gpu__compute_memory_throughput.avg.pct") ||
-           counter.first.starts_with("sm__warps_active.avg.pct");
-  });
+  std::ranges::stable_partition(sorted, [](const auto& counter) { return is_main(counter.first); });
   std::vector<std::string> items;
   for (const auto& [name, value] : std::span(sorted).first(std::min(most, sorted.size())))
     items.push_back(most == SIZE_MAX ? fmt::format("{}={}", name, value)
@@ -54,43 +58,43 @@ Cell quotient(std::optional<double> amount, double divisor) {
   return amount && divisor > 0 ? Cell(*amount / divisor) : Cell();
 }
 
-CaseFinding finding_from(const Json& line) {
+CaseProfile profile_from(const Json& line) {
   return {line.at("profiler"), line.at("key"),    line.at("case"),
-          line.at("pass"),     line.at("report"), line.get<Finding>()};
+          line.at("pass"),     line.at("report"), line.get<RangeProfile>()};
 }
 
 }  // namespace
 
-Json line_of(const CaseFinding& found) {
+Json line_of(const CaseProfile& found) {
   Json line{{"profiler", found.profiler},
             {"key", found.key},
             {"case", found.full_id},
             {"pass", found.pass},
             {"report", found.report}};
-  line.update(Json(found.finding));
+  line.update(Json(found.profile));
   return line;
 }
 
-void add_rows(report::Table& table, const spec::Case& c, const CaseFinding& found, const std::string& file,
+void add_rows(report::Table& table, const spec::Case& c, const CaseProfile& found, const std::string& file,
               std::size_t most_kernels) {
   table.columns = kernel_columns;
-  const Finding& finding = found.finding;
+  const RangeProfile& profile = found.profile;
   const std::string arguments = spec::describe(c.config);
   const auto add = [&](const Kernel& kernel, double whole) {
     table.rows.push_back({file, c.op_name, c.id, c.key, arguments, name_of(found.pass), found.profiler,
-                          finding.calls, kernel.count, quotient(kernel.total_us, 1),
-                          quotient(kernel.total_us, static_cast<double>(finding.calls)),
+                          profile.calls, kernel.count, quotient(kernel.total_us, 1),
+                          quotient(kernel.total_us, static_cast<double>(profile.calls)),
                           quotient(kernel.total_us, whole), kernel.name, cut_short(kernel.name),
                           listed(kernel.counters, 5), listed(kernel.counters, SIZE_MAX), found.report});
   };
-  if (finding.range_us || finding.kernels.empty())
-    add({finding.range_us ? "[whole call, under the tool]" : "[no kernel read: see " + found.report + "]",
-         finding.calls, finding.range_us, finding.counters},
+  if (profile.range_us || profile.kernels.empty())
+    add({profile.range_us ? "[whole call, under the tool]" : "[no kernel read: see " + found.report + "]",
+         profile.calls, profile.range_us, profile.counters},
         0);
   double total = 0;
-  for (const Kernel& kernel : finding.kernels) total += kernel.total_us.value_or(0);
+  for (const Kernel& kernel : profile.kernels) total += kernel.total_us.value_or(0);
   for (const Kernel& kernel :
-       std::span(finding.kernels).first(std::min(most_kernels, finding.kernels.size())))
+       std::span(profile.kernels).first(std::min(most_kernels, profile.kernels.size())))
     add(kernel, total);
 }
 
@@ -99,11 +103,11 @@ report::Table kernel_table(const std::vector<std::string>& files) {
   for (const std::string& name : files) {
     const results::File file = results::read(name);
     // As with rows, the last for a case counts.
-    std::map<std::string, std::map<std::pair<std::string, protocol::Pass>, CaseFinding>> by_key;
+    std::map<std::string, std::map<std::pair<std::string, protocol::Pass>, CaseProfile>> by_key;
     for (const Json& line : file.others) {
       if (!line.contains("kernels")) continue;
       try {
-        const CaseFinding found = finding_from(line);
+        const CaseProfile found = profile_from(line);
         by_key[found.key][{found.profiler, found.pass}] = found;
       } catch (const Json::exception& error) {
         throw InputError(fmt::format("{}: a profiler's line is damaged: {}", name, error.what()));
@@ -116,7 +120,7 @@ report::Table kernel_table(const std::vector<std::string>& files) {
   }
   if (table.rows.empty())
     throw InputError(text::join(files, ", ") +
-                     ": no profiler's findings are there. Run with --nsys, --ncu, --rocprof or --perf");
+                     ": no profiler's findings are there. Run with a profiler, such as --nsys or --perf");
   if (files.size() > 1) table.columns[0].title = "file";
   report::hide_empty_columns(table);
   return table;

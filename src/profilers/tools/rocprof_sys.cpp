@@ -1,4 +1,4 @@
-#include "profilers/csv.h"
+#include "profilers/kernels/csv.h"
 #include "profilers/tool.h"
 
 namespace opbench::profilers {
@@ -7,11 +7,11 @@ namespace {
 os::Command sys_command(const Launch& launch) {
   const bool old = std::filesystem::path(launch.program).filename().string().starts_with("omnitrace");
   const std::string prefix = old ? "OMNITRACE_" : "ROCPROFSYS_";
-  Words environment{prefix + "OUTPUT_PATH=" + launch.folder.string(), prefix + "TIME_OUTPUT=OFF"};
+  Strings environment{prefix + "OUTPUT_PATH=" + launch.folder.string(), prefix + "TIME_OUTPUT=OFF"};
   if (old) environment.emplace_back("OMNITRACE_USE_ROCTX=ON");
-  return {
-      .argv = Words{launch.program, "--trace", "--profile"} + launch.user_args + Words{"--"} + launch.child,
-      .environment = environment};
+  return {.argv = Strings{launch.program, "--trace", "--profile"} + launch.user_args + Strings{"--"} +
+                  launch.child,
+          .environment = environment};
 }
 
 std::filesystem::path sys_report(const Launch& launch) {
@@ -28,8 +28,8 @@ Tool rocprof_sys() {
           .install = "It is ROCm's package rocprofiler-systems, and omnitrace before ROCm 6.3",
           .probe = "--help",
           .reserved = {"-o", "--output", "--"},
-          .needs_gpu = false,
           .command = sys_command,
+          .sees = Sees::any_ranges,
           .report = sys_report};
 }
 

@@ -1,4 +1,4 @@
-#include "profilers/runner.h"
+#include "profilers/batches/runner.h"
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -8,10 +8,10 @@
 #include <fstream>
 
 #include "os/interrupt.h"
-#include "profilers/batch_file.h"
-#include "profilers/csv.h"
-#include "profilers/tools.h"
-#include "profilers/words.h"
+#include "profilers/batches/batch_file.h"
+#include "profilers/batches/installed_tools.h"
+#include "profilers/batches/shell_words.h"
+#include "profilers/kernels/csv.h"
 #include "spec/syntax/encoding.h"
 
 namespace opbench::profilers {
@@ -27,14 +27,14 @@ std::string how_it_ended(const os::Finished& finished) {
                             : finished.ending.describe();
 }
 
-Findings of_cases(Findings all, std::span<const spec::Case> cases, std::int64_t calls) {
-  Findings kept;
+RangeProfiles of_cases(RangeProfiles all, std::span<const spec::Case> cases, std::int64_t calls) {
+  RangeProfiles kept;
   for (const auto& c : cases) {
     for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward})
       kept.insert(all.extract(range_name(c, pass)));
   }
-  for (auto& [range, finding] : kept) {
-    if (finding.calls == 0) finding.calls = calls;  // ncu sees kernels, and not the ranges round them.
+  for (auto& [range, profile] : kept) {
+    if (profile.calls == 0) profile.calls = calls;  // The tool did not see the ranges.
   }
   return kept;
 }
@@ -45,7 +45,7 @@ Runner::Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch,
                const client::Worker& worker)
     : tool_(std::move(tool)), worker_(worker.options()), user_environment_(batch.environment) {
   const ToolStatus status = examine(tool_, options.bin, batch.environment);
-  if (!status.starts) throw InputError("--" + status.name + ": " + status.words);
+  if (!status.starts) throw InputError("--" + status.name + ": " + status.detail);
   launch_.program = status.program;
   calls_ = {.settings = plan.settings,
             .warmup = options.warmup.value_or(tool_.warmup),
@@ -53,7 +53,8 @@ Runner::Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch,
             .least_time = options.iteration ? 0 : tool_.least_time};
   read_arguments(options, batch);
   if (batch.device) choose_device(*batch.device, worker);
-  if (tool_.needs_gpu && worker_.setup.device == "cpu")
+  if ((tool_.sees == Sees::kernels || tool_.sees == Sees::kernels_and_ranges) &&
+      worker_.setup.device == "cpu")
     spdlog::warn("--{} sees only GPU kernels, and the device is the CPU. Did you mean -d cuda, or --perf?",
                  status.name);
 }
@@ -63,13 +64,13 @@ void Runner::read_arguments(const ToolOptions& options, const BatchOptions& batc
     const std::string name = fmt::format("--{}-args-file {}", tool_.name, options.args_file);
     if (!std::ifstream(options.args_file) || std::filesystem::is_directory(options.args_file))
       throw InputError(name + ": it cannot be read");
-    launch_.user_args = split_words(spec::to_utf8(contents_of(options.args_file)), name);
+    launch_.user_args = split_as_shell(spec::to_utf8(contents_of(options.args_file)), name);
     for (const auto& option : tool_.reserved) {
       if (launch_.user_gave({option}))
         throw InputError(fmt::format("{}: opbench sets {} itself. Take it out", name, option));
     }
   }
-  Words& child = launch_.child = split_words(batch.command, "--batch-cmd");
+  Strings& child = launch_.child = split_as_shell(batch.command, "--batch-cmd");
   const auto program = child.empty() ? worker_.resolved_program() : os::find_program(child[0]);
   if (!program) throw InputError("--batch-cmd: " + child[0] + " was not found");
   child.resize(std::max<std::size_t>(child.size(), 1));
@@ -93,7 +94,7 @@ void Runner::choose_device(int index, const client::Worker& worker) {
   const std::string name =
       std::getenv("HIP_VISIBLE_DEVICES") != nullptr ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
   const char* visible = std::getenv(name.c_str());
-  const Words listed = visible != nullptr && *visible != 0 ? text::split(visible, ',') : Words();
+  const Strings listed = visible != nullptr && *visible != 0 ? text::split(visible, ',') : Strings();
   if (!listed.empty() && index >= std::ssize(listed))
     throw InputError(
         fmt::format("--batch-cuda-device {}: {} lists only {} GPUs", index, name, listed.size()));
@@ -117,8 +118,8 @@ os::Finished Runner::execute(os::Command command, const std::filesystem::path& f
                              std::size_t cases) const {
   // Numbers follow the locale.
   command.environment =
-      worker_.full_environment() + Words{"LC_ALL=C"} + command.environment + user_environment_;
-  const Words start = command.directory.empty() ? Words{"env"} : Words{"env", "-C", command.directory};
+      worker_.full_environment() + Strings{"LC_ALL=C"} + command.environment + user_environment_;
+  const Strings start = command.directory.empty() ? Strings{"env"} : Strings{"env", "-C", command.directory};
   std::ofstream(folder / "commands.txt", std::ios::app)
       << text::shell_command(start + command.environment + command.argv) << '\n';
   spdlog::debug("running {}", text::shell_command(command.argv));
@@ -129,15 +130,14 @@ os::Finished Runner::execute(os::Command command, const std::filesystem::path& f
   return os::run(command, limit);
 }
 
-std::string Runner::missing_data(const Findings& findings, std::span<const spec::Case> cases) const {
-  if (findings.empty()) return "recorded none of the cases";
-  const bool kernels_expected = tool_.name != "nsys" || worker_.setup.device != "cpu";
+std::string Runner::missing_data(const RangeProfiles& profiles, std::span<const spec::Case> cases) const {
+  if (profiles.empty()) return "recorded none of the cases";
+  const bool kernels_expected = tool_.sees != Sees::any_ranges || worker_.setup.device != "cpu";
   if (kernels_expected &&
-      std::ranges::all_of(findings, [](const auto& entry) { return entry.second.kernels.empty(); }))
-    return tool_.name == "perf" ? "took no sample within a call" : "saw no kernel within a call";
-  // ncu is silent about a case that launches no kernel.
+      std::ranges::all_of(profiles, [](const auto& entry) { return entry.second.kernels.empty(); }))
+    return tool_.sees == Sees::functions ? "took no sample within a call" : "saw no kernel within a call";
   for (const auto& c : cases) {
-    if (tool_.name != "ncu" && !findings.contains(range_name(c, protocol::Pass::forward)))
+    if (tool_.sees != Sees::kernels && !profiles.contains(range_name(c, protocol::Pass::forward)))
       return "recorded nothing of " + sweep::full_id(c);
   }
   return "";
@@ -151,11 +151,11 @@ BatchOutcome Runner::run(std::span<const spec::Case> cases, const std::filesyste
     std::ofstream(folder / "commands.txt")
         << "# " << launch.folder.string() << " was a link to this folder.\n";
   launch.child.push_back(launch.folder / "batch.jsonl");
-  launch.run = [&](const Words& argv) {
+  launch.run = [&](const Strings& argv) {
     auto finished = execute({argv}, folder, cases.size());
     if (!finished.ok())
       throw std::runtime_error(fmt::format("`{} {}` {}:\n{}", tool_.name, argv[1], how_it_ended(finished),
-                                           last_words(finished.output)));
+                                           output_tail(finished.output)));
     return std::move(finished.output);
   };
   std::vector<protocol::Profile> requests;
@@ -173,8 +173,8 @@ BatchOutcome Runner::run(std::span<const spec::Case> cases, const std::filesyste
   if (const auto report = tool_.report(launch); exists(report) && !finished.timed_out) {
     outcome.report = (folder / report.lexically_relative(launch.folder)).lexically_normal();
     try {
-      if (tool_.read) outcome.findings = of_cases(tool_.read(launch), cases, calls_.iteration);
-      problem = tool_.read ? missing_data(outcome.findings, cases) : "";
+      if (tool_.read) outcome.profiles = of_cases(tool_.read(launch), cases, calls_.iteration);
+      problem = tool_.read ? missing_data(outcome.profiles, cases) : "";
     } catch (const os::Interrupted&) {
       throw;
     } catch (const std::exception& error) {
@@ -183,13 +183,13 @@ BatchOutcome Runner::run(std::span<const spec::Case> cases, const std::filesyste
   }
   if (finished.ok() && problem.empty()) return outcome;
 
-  const auto remedy = remedy_for(finished.output);
+  const auto remedy = remedy_for(tool_, finished.output);
   outcome.hopeless = remedy && !finished.ok();
   outcome.error = fmt::format(
       "{} {}{}. Its words:\n{}\n{}. The command and all its output are in {}", launch.program,
       how_it_ended(finished),
       problem.empty() || finished.timed_out ? "" : (finished.ok() ? ", but " : " and ") + problem,
-      last_words(finished.output),
+      output_tail(finished.output),
       finished.timed_out
           ? "Raise --timeout"
           : remedy.value_or(

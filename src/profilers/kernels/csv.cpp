@@ -1,4 +1,4 @@
-#include "profilers/csv.h"
+#include "profilers/kernels/csv.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,7 @@
+#include <algorithm>
 #include <set>
 
-#include "profilers/csv.h"
+#include "profilers/kernels/csv.h"
 #include "profilers/tool.h"
 
 namespace opbench::profilers {
@@ -8,20 +9,20 @@ namespace {
 
 os::Command rocprofv3_command(const Launch& launch) {
   // The user's come first, so that an option of ours ends a list such as --pmc's.
-  return {Words{launch.program} + launch.user_args +
-          Words{"--kernel-trace", "--marker-trace", "--hip-runtime-trace", "--output-format", "csv", "-d",
-                launch.folder, "-o", "run", "--"} +
+  return {Strings{launch.program} + launch.user_args +
+          Strings{"--kernel-trace", "--marker-trace", "--hip-runtime-trace", "--output-format", "csv", "-d",
+                  launch.folder, "-o", "run", "--"} +
           launch.child};
 }
 
-/// The files of one process. With several passes of counters, there is one for each.
+/// The files of one process. Counters that do not fit one run of the worker give a set for each run.
 class RocprofRun {
  public:
   explicit RocprofRun(std::string prefix) : prefix_(std::move(prefix)), markers_(table("marker_api_trace")) {
     for (const auto& row : markers_.rows) {
       const std::string& name = markers_.text(row, "Function");
       if (name.starts_with("case_"))
-        timeline_.add(name, markers_.integer(row, "Start_Timestamp"), markers_.integer(row, "End_Timestamp"));
+        ranges_.add(name, markers_.integer(row, "Start_Timestamp"), markers_.integer(row, "End_Timestamp"));
     }
     const Csv calls = table("hip_api_trace");
     for (const auto& row : calls.rows)
@@ -63,17 +64,17 @@ class RocprofRun {
   /// By the host's call where it was traced. The kernel's own start will do, as a sync bounds each range.
   const std::string* range_of(const Csv& table, const Csv::Row& row) const {
     const auto call = launched_.find(table.integer(row, "Correlation_Id"));
-    if (call != launched_.end()) return timeline_.range_at(call->second);
-    return table.has("Start_Timestamp") ? timeline_.range_at(table.integer(row, "Start_Timestamp")) : nullptr;
+    if (call != launched_.end()) return ranges_.range_at(call->second);
+    return table.has("Start_Timestamp") ? ranges_.range_at(table.integer(row, "Start_Timestamp")) : nullptr;
   }
 
   std::string prefix_;
   Csv markers_;
-  Timeline timeline_;
+  RangeIndex ranges_;
   std::map<std::int64_t, std::int64_t> launched_;
 };
 
-Findings read_rocprofv3(const Launch& launch) {
+RangeProfiles read_rocprofv3(const Launch& launch) {
   constexpr std::string_view ending = "marker_api_trace.csv";
   Tally tally;
   bool first = true;
@@ -82,16 +83,62 @@ Findings read_rocprofv3(const Launch& launch) {
     if (std::exchange(first, false)) run.add_launches(tally);
     run.add_counters(tally);
   }
-  return tally.findings();
+  return tally.profiles();
+}
+
+std::string without_descriptor_suffix(std::string name) {
+  for (const std::string_view suffix : {" [clone .kd]", ".kd"}) {
+    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+  }
+  return name;
+}
+
+RangeProfiles read_legacy(const Launch& launch) {
+  LoggedRanges log(launch.range_log());
+  const Csv csv = Csv::read(launch.folder / "results.csv");
+  // Counters stand between the kernel's object and its times.
+  const std::size_t last_fact = std::ranges::find(csv.header, "obj") - csv.header.begin();
+  for (const auto& row : csv.rows) {
+    const std::string* range = log.index.range_at(csv.integer(row, "DispatchNs"));
+    if (range == nullptr) continue;
+    const std::string kernel = without_descriptor_suffix(csv.text(row, "KernelName"));
+    log.tally.add_launches(*range, kernel, 1, csv.integer(row, "EndNs") - csv.integer(row, "BeginNs"));
+    for (std::size_t column = last_fact + 1; column < csv.header.size(); ++column) {
+      const auto value = real_in(row[column]);
+      if (value && !csv.header[column].ends_with("Ns"))
+        log.tally.add_counter(*range, kernel, csv.header[column], *value);
+    }
+  }
+  return log.tally.profiles();
+}
+
+/// The same flag drives the tool that rocprofv3 replaced.
+void adapt_to_legacy(Tool& tool, const std::filesystem::path& program) {
+  if (program.stem() != "rocprof" && program.stem() != "rocprofv1") return;
+  tool.probe = "-h";
+  tool.probe_fails = true;
+  tool.reserved = {"-o"};
+  tool.reparses_command = true;
+  // Its table has no ranges, and its times are the ROCm runtime's, which reads the boot clock.
+  tool.log = [](const Launch& launch) {
+    return protocol::RangeLog{.file = launch.range_log(), .boot_clock = true};
+  };
+  tool.report = [](const Launch& launch) { return launch.folder / "results.csv"; };
+  tool.command = [](const Launch& launch) {
+    return os::Command{Strings{launch.program} + launch.user_args +
+                       Strings{"--stats", "-o", launch.folder / "results.csv"} + launch.child};
+  };
+  tool.read = read_legacy;
 }
 
 }  // namespace
 
-Tool rocprofv3() {
+Tool rocprof() {
   return {.name = "rocprof",
           .title = "rocprofv3, or else the legacy rocprof",
           .programs = {"rocprofv3", "rocprof"},
           .install = "It comes with ROCm",
+          .adapt_to = adapt_to_legacy,
           .probe = "--help",
           .reserved = {"-o", "--output-file", "-d", "--output-directory", "-f", "--output-format", "--"},
           .command = rocprofv3_command,

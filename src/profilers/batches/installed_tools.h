@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "profilers/tool.h"
+
+namespace opbench::profilers {
+
+struct ToolStatus {
+  std::string name;
+  std::filesystem::path program;  ///< Empty if it was not found.
+  bool starts = false;
+  std::string detail;  ///< Its version, or what is wrong and what to do.
+};
+
+/// Finds a tool and starts it once. `bin` is the user's choice, if any. `tool` is adapted to what was found.
+ToolStatus examine(Tool& tool, const std::string& bin, const Strings& environment);
+
+/// Every tool, as a run would find it.
+std::vector<ToolStatus> survey_tools();
+
+/// What to do about a failure whose output is known.
+std::optional<std::string> remedy_for(const Tool& tool, const std::string& output);
+
+/// The end of a tool's output, indented, with the errors that came before it.
+std::string output_tail(const std::string& output);
+
+}  // namespace opbench::profilers
