@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "cli/run.h"
-#include "numerics/tensor_pass.h"
-#include "roofline/pass.h"
+#include "numerics/follow_ups.h"
+#include "roofline/follow_up.h"
 
 namespace opbench::cli {
 
@@ -21,7 +21,7 @@ void add_tolerance_flags(CLI::App& command, numerics::ToleranceFlags& flags) {
   add("--atol", flags.atol, "The absolute error to allow on top of that");
 }
 
-PassMaker add_check_flags(CLI::App& command) {
+FollowUpMaker add_check_flags(CLI::App& command) {
   const auto options = std::make_shared<numerics::TensorPassOptions>();
   command.add_flag("--check", options->check, "Compare outputs and gradients with float64 on the CPU");
   add_tolerance_flags(command, options->tolerance);
@@ -30,13 +30,13 @@ PassMaker add_check_flags(CLI::App& command) {
           ->type_name("FILE.h5f");
   const auto* roofline =
       command.add_flag("--roofline")->description("Measure the device's ceilings, and each case's share");
-  return [=](sweep::ExtraPasses& passes) {
+  return [=](sweep::FollowUps& follow_ups) {
     if (!options->check && (options->tolerance.rtol || options->tolerance.atol)) {
       throw InputError("--rtol and --atol need --check");
     }
     if (dump->count() > 0 && options->dump.empty()) throw InputError("--dump needs a file's name");
-    if (options->check || !options->dump.empty()) passes.push_back(numerics::tensor_pass(*options));
-    if (roofline->as<bool>()) passes.push_back(roofline::roofline_pass());
+    if (options->check || !options->dump.empty()) follow_ups.push_back(numerics::tensor_pass(*options));
+    if (roofline->as<bool>()) follow_ups.push_back(roofline::follow_up());
   };
 }
 

@@ -93,15 +93,15 @@ void add_batch_flags(CLI::App& command, ProfileFlags& flags) {
       "Write the cases for `TOOL opbench-worker FILE`; -w 0 -i 0 skips the timing");
 }
 
-void add_profiles(const ProfileFlags& flags, std::ostream& out, sweep::ExtraPasses& passes) {
-  if (!flags.batch_file.empty()) passes.push_back(profilers::emit_batch(flags.batch_file));
+void add_profiles(const ProfileFlags& flags, std::ostream& out, sweep::FollowUps& follow_ups) {
+  if (!flags.batch_file.empty()) follow_ups.push_back(profilers::emit_batch(flags.batch_file));
   auto traces = flags.traces;
   if (flags.cupti) traces.cupti = {text::split(flags.cupti_metrics, ','), flags.cupti_per_kernel};
   traces.kineto |= flags.cupti;
-  if (traces.eg || traces.et || traces.kineto) passes.push_back(profilers::record_traces(traces));
-  if (flags.explain || flags.backtrace) passes.push_back(profilers::explain_calls(flags.backtrace, out));
+  if (traces.eg || traces.et || traces.kineto) follow_ups.push_back(profilers::record_traces(traces));
+  if (flags.explain || flags.backtrace) follow_ups.push_back(profilers::explain_calls(flags.backtrace, out));
   for (const ToolFlags& one : flags.tools) {
-    if (one.wanted) passes.push_back(profilers::profile_under(one.tool, one.options, flags.batch, out));
+    if (one.wanted) follow_ups.push_back(profilers::profile_under(one.tool, one.options, flags.batch, out));
   }
 }
 
@@ -123,19 +123,19 @@ void warn_of_idle_options(const CLI::App& command, const ProfileFlags& flags) {
 
 }  // namespace
 
-PassMaker add_profile_flags(CLI::App& command) {
+FollowUpMaker add_profile_flags(CLI::App& command) {
   const auto flags = std::make_shared<ProfileFlags>();
   add_capture_flags(command, *flags);
   for (auto& tool : profilers::all_tools()) flags->tools.push_back({std::move(tool)});
   for (ToolFlags& tool : flags->tools) add_tool_flags(command, tool);
   add_batch_flags(command, *flags);
-  return [flags, &command](sweep::ExtraPasses& passes) {
+  return [flags, &command](sweep::FollowUps& follow_ups) {
     warn_of_idle_options(command, *flags);
     // Where standard output is for a program to read, trees and kernels go beside the log.
     const CLI::Option* format = command.get_option_no_throw("--format");
     const bool for_people =
         format == nullptr || format->empty() || text::lower(format->results().back()) == "table";
-    add_profiles(*flags, for_people ? std::cout : std::cerr, passes);
+    add_profiles(*flags, for_people ? std::cout : std::cerr, follow_ups);
   };
 }
 

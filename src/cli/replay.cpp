@@ -25,7 +25,7 @@ struct ReplayFlags {
 };
 
 /// Adds the cost of each operator to the replay's row, and keeps the row of a resumed file.
-class ReplayProfile : public sweep::ExtraPass {
+class ReplayProfile : public sweep::FollowUp {
  public:
   ReplayProfile(const protocol::ReplayPlan& plan, protocol::ProfileReplay request,
                 std::vector<results::Row>& resumed)
@@ -73,7 +73,7 @@ void write_replay_file(const std::filesystem::path& path, const Json& content) {
 
 Exit run_replay(const ReplayFlags& flags) {
   refuse_for_replay(flags);
-  const sweep::Plan& run = flags.run->plan;
+  const sweep::Options& run = flags.run->options;
   const trace::ExecutionTrace nodes = trace::load_execution_trace(flags.trace, flags.load);
   os::check_is_no_input(run.destination.file, {flags.trace, nodes.file});
   const trace::Step step = trace::choose_step(nodes, flags.step);
@@ -95,8 +95,8 @@ Exit run_replay(const ReplayFlags& flags) {
   write_replay_file(folder / "replay.json", config);
 
   std::vector<results::Row> rows;
-  flags.run->pass_makers.insert(flags.run->pass_makers.begin(), [&](sweep::ExtraPasses& passes) {
-    passes.push_back(std::make_unique<ReplayProfile>(
+  flags.run->follow_up_makers.insert(flags.run->follow_up_makers.begin(), [&](sweep::FollowUps& follow_ups) {
+    follow_ups.push_back(std::make_unique<ReplayProfile>(
         plan, protocol::ProfileReplay{folder / plan_name, run.settings, flags.profile_memory}, rows));
   });
   const sweep::Outcome outcome = run_sweep(spec::Sweep({.files = {folder / "replay.json"}}), *flags.run);
@@ -137,7 +137,7 @@ void add_replay(CLI::App& program) {
   add_load_flags(command, flags->load);
   flags->run = add_run_flags(command);
   // Page faults can be a fifth of a real step on a CPU.
-  flags->run->plan.worker.setup.malloc = protocol::Malloc::system;
+  flags->run->options.worker.setup.malloc = protocol::Malloc::system;
   command.get_option("--malloc")
       ->description("Keep freed memory, or page outputs in as the model did [system]");
   on_run(command, [flags] { return run_replay(*flags); });

@@ -48,7 +48,8 @@ std::string or_shipped(const std::filesystem::path& given) {
 }
 
 void list_cases(const spec::Sweep& sweep, const RunFlags& flags) {
-  const auto next_row = [next = choose(sweep, flags.plan.selection).cases()]() -> std::vector<report::Cell> {
+  const auto next_row = [next =
+                             choose(sweep, flags.options.selection).cases()]() -> std::vector<report::Cell> {
     auto c = next();
     if (!c) return {};
     return {sweep::full_id(*c), std::move(c->op_name), std::move(c->id), spec::describe(c->config),
@@ -83,20 +84,20 @@ spec::Sweep read_sweep(spec::Sources sources) {
 }
 
 sweep::Outcome run_sweep(const spec::Sweep& sweep, const RunFlags& flags) {
-  sweep::Plan plan = flags.plan;
-  plan.command = command_line(*flags.command);
-  check_settings(*flags.command, plan.settings, plan.worker.setup);
-  sweep::ExtraPasses passes;
-  for (const auto& add_passes : flags.pass_makers) add_passes(passes);
-  auto outcome = sweep::run(sweep, plan, passes);
+  sweep::Options options = flags.options;
+  options.command = command_line(*flags.command);
+  check_settings(*flags.command, options.settings, options.worker.setup);
+  sweep::FollowUps follow_ups;
+  for (const auto& add_follow_ups : flags.follow_up_makers) add_follow_ups(follow_ups);
+  auto outcome = sweep::run(sweep, options, follow_ups);
   log_outcome(outcome, *flags.command);
   return outcome;
 }
 
 Exit exit_status(const sweep::Outcome& outcome) {
   if (outcome.interrupted) return Exit::interrupted;
-  return outcome.failures > 0 || outcome.extra_pass_failed || !outcome.stopped_by.empty() ? Exit::failed
-                                                                                          : Exit::ok;
+  return outcome.failures > 0 || outcome.follow_up_failed || !outcome.stopped_by.empty() ? Exit::failed
+                                                                                         : Exit::ok;
 }
 
 void add_run(CLI::App& program) {
@@ -107,9 +108,11 @@ void add_run(CLI::App& program) {
       command.add_flag("--list")->description("Print each case's id and arguments, and run nothing");
   const auto flags = add_run_flags(command);
   on_run(command, [=, &command] {
-    if (command.count("--max-time") > 0 && flags->plan.settings.warmup && flags->plan.settings.iteration)
+    if (command.count("--max-time") > 0 && flags->options.settings.warmup &&
+        flags->options.settings.iteration)
       spdlog::warn("--max-time has nothing to limit, since -w and -i fix the counts");
-    if (flags->plan.destination.force) os::check_is_no_input(flags->plan.destination.file, sources->files);
+    if (flags->options.destination.force)
+      os::check_is_no_input(flags->options.destination.file, sources->files);
     const auto sweep = read_sweep(*sources);
     if (list->count() == 0) return run_and_show(sweep, *flags);
     list_cases(sweep, *flags);

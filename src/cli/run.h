@@ -25,15 +25,15 @@ void check_settings(const CLI::App& command, const protocol::Settings& settings,
                     const protocol::Setup& setup);
 
 /// Adds the extra passes that a feature's flags ask for, once they are parsed. Throws InputError.
-using PassMaker = std::function<void(sweep::ExtraPasses&)>;
-PassMaker add_check_flags(CLI::App& command);
-PassMaker add_profile_flags(CLI::App& command);
+using FollowUpMaker = std::function<void(sweep::FollowUps&)>;
+FollowUpMaker add_check_flags(CLI::App& command);
+FollowUpMaker add_profile_flags(CLI::App& command);
 
 /// All that `opbench run` takes besides its configs.
 struct RunFlags {
-  sweep::Plan plan;
+  sweep::Options options;
   report::Format format = report::Format::table;
-  std::vector<PassMaker> pass_makers;
+  std::vector<FollowUpMaker> follow_up_makers;
   const CLI::App* command = nullptr;
 };
 std::shared_ptr<RunFlags> add_run_flags(CLI::App& command);

@@ -187,15 +187,15 @@ void check_settings(const CLI::App& command, const protocol::Settings& settings,
 
 std::shared_ptr<RunFlags> add_run_flags(CLI::App& command) {
   const auto flags = std::make_shared<RunFlags>();
-  auto& plan = flags->plan;
+  auto& options = flags->options;
   flags->command = &command;
-  add_selection_flags(command, plan.selection);
-  add_settings_flags(command, plan.settings);
-  add_number(command, "--repeat", plan.repeats, 1, 10'000, "Measure each case in N fresh workers [1]");
-  add_worker_flags(command, plan.worker);
-  const auto set_devices = [&plan](const std::string& text) {
-    plan.devices = text::split(text, ',');
-    plan.worker.setup.device = text == "all" ? "cuda" : plan.devices.front();
+  add_selection_flags(command, options.selection);
+  add_settings_flags(command, options.settings);
+  add_number(command, "--repeat", options.repeats, 1, 10'000, "Measure each case in N fresh workers [1]");
+  add_worker_flags(command, options.worker);
+  const auto set_devices = [&options](const std::string& text) {
+    options.devices = text::split(text, ',');
+    options.worker.setup.device = text == "all" ? "cuda" : options.devices.front();
   };
   add_parsed(command, "--devices", "LIST", set_devices, "Share the cases among cuda:0,cuda:1, or all")
       ->excludes("--device");
@@ -208,12 +208,12 @@ std::shared_ptr<RunFlags> add_run_flags(CLI::App& command) {
             "docs/operators.md");
       },
       "PARAM's flag; says how to time a compiled model");
-  add_destination_flags(command, plan.destination);
+  add_destination_flags(command, options.destination);
   add_format_flag(command, flags->format);
   command.option_defaults()->group("Checks");
-  flags->pass_makers.push_back(add_check_flags(command));
+  flags->follow_up_makers.push_back(add_check_flags(command));
   command.option_defaults()->group("Profiling");
-  flags->pass_makers.push_back(add_profile_flags(command));
+  flags->follow_up_makers.push_back(add_profile_flags(command));
   command.option_defaults()->group("OPTIONS");
   return flags;
 }

@@ -45,12 +45,12 @@ sweep::SlurmJob job_for(const SubmitFlags& flags, const std::filesystem::path& o
 }
 
 Exit submit(const SubmitFlags& flags) {
-  const auto& plan = flags.run->plan;
+  const auto& options = flags.run->options;
   if (std::ranges::count(flags.sources.files, "-") > 0)
     throw InputError("the tasks cannot read this standard input. Put the config in a file");
-  check_settings(*flags.run->command, plan.settings, plan.worker.setup);
-  const auto chosen = choose(read_sweep(flags.sources), plan.selection);
-  const auto file = file_for(plan.destination);
+  check_settings(*flags.run->command, options.settings, options.worker.setup);
+  const auto chosen = choose(read_sweep(flags.sources), options.selection);
+  const auto file = file_for(options.destination);
   os::check_is_no_input(file, flags.sources.files);
   const auto job = job_for(flags, file);
   if (flags.print) {
@@ -59,8 +59,8 @@ Exit submit(const SubmitFlags& flags) {
     return Exit::ok;
   }
 
-  results::Writer output(file, existing_results(plan.destination));
-  check_operators_here(plan.worker, chosen);
+  results::Writer output(file, existing_results(options.destination));
+  check_operators_here(options.worker, chosen);
   std::vector<std::filesystem::path> shards(job.shards);
   for (int index = 0; index < job.shards; ++index) shards[index] = job.shard_file(std::to_string(index));
   if (std::ranges::any_of(shards, [](const auto& shard) { return exists(shard); }))

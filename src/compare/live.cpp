@@ -13,7 +13,7 @@
 #include "os/interrupt.h"
 #include "report/cases.h"
 #include "report/cell_text.h"
-#include "sweep/plan.h"
+#include "sweep/options.h"
 
 namespace opbench::compare {
 namespace {
@@ -132,7 +132,7 @@ void check_outputs(Sides& sides, std::vector<Contest>& contests, const LiveOptio
       const numerics::Check check = numerics::check_sides(
           {sides.worker(0), a, options.settings}, {sides.worker(1), b, options.settings}, options.tolerance);
       row.agreement = {name_of(check.verdict), check.relative_error,
-                       check.verdict == numerics::Verdict::mismatch};
+                       check.verdict == numerics::CheckOutcome::mismatch};
       row.note = check.reason.value_or("");
     } catch (const client::RequestError& error) {
       row.agreement = {.verdict = "failed", .fails_the_gate = true};

@@ -24,7 +24,7 @@ Evaluated in_float64(const Subject& subject, const Evaluated& like, double pertu
 
 /// Whether anything went into or came out of `reference` in another dtype.
 bool is_wider(const Evaluated& reference, const Evaluated& actual) {
-  const auto dtype = &protocol::StoredTensor::dtype;
+  const auto dtype = &protocol::TensorFile::dtype;
   const auto results = [](const Evaluated& run) {
     return run.tensors | std::views::filter([](const auto& tensor) { return tensor.pass.has_value(); });
   };
@@ -33,9 +33,9 @@ bool is_wider(const Evaluated& reference, const Evaluated& actual) {
 }
 
 std::optional<std::string> changed_dtype(const Evaluated& a, const Evaluated& b) {
-  for (const protocol::StoredTensor& tensor : b.tensors) {
-    const protocol::StoredTensor* other = a.find(tensor.name);
-    if (tensor.pass && !tensor.arbitrary && other != nullptr && other->dtype != tensor.dtype)
+  for (const protocol::TensorFile& tensor : b.tensors) {
+    const protocol::TensorFile* other = a.find(tensor.name);
+    if (tensor.pass && !tensor.unspecified && other != nullptr && other->dtype != tensor.dtype)
       return text::concat(tensor.name, ": it is ", tensor.dtype, " against ", other->dtype);
   }
   return {};
@@ -74,11 +74,12 @@ Check check_sides(const Subject& a, const Subject& b, const ToleranceFlags& flag
   const Evaluated from_b = evaluate(b.worker, {.subject = b.c, .settings = b.settings});
   if (from_a.random && from_b.random) return not_checked(random_reason);
   if (from_a.random != from_b.random)
-    return {.verdict = Verdict::mismatch, .reason = from_a.random ? "only A is random" : "only B is random"};
+    return {.verdict = CheckOutcome::mismatch,
+            .reason = from_a.random ? "only A is random" : "only B is random"};
   Check check = judge(from_a, from_b, flags, perturbed(a, from_a));
   // Tolerances follow the coarser dtype, so a side that gave up precision for speed would pass them.
   if (auto change = a.c.key == b.c.key ? changed_dtype(from_a, from_b) : std::nullopt)
-    std::tie(check.verdict, check.reason) = std::pair(Verdict::mismatch, std::move(change));
+    std::tie(check.verdict, check.reason) = std::pair(CheckOutcome::mismatch, std::move(change));
   return check;
 }
 

@@ -6,19 +6,19 @@
 #include <vector>
 
 #include "client/worker.h"
-#include "numerics/stored.h"
+#include "numerics/evaluation.h"
 #include "numerics/tolerance.h"
 #include "text/names.h"
 
 namespace opbench::numerics {
 
-enum class Verdict { passed, mismatch, not_checked };
-OPBENCH_ENUM_NAMES(Verdict, "passed", "mismatch", "not_checked")
+enum class CheckOutcome { passed, mismatch, not_checked };
+OPBENCH_ENUM_NAMES(CheckOutcome, "passed", "mismatch", "not_checked")
 
 /// One output or gradient. `nan` and `inf` count its own values.
 struct TensorCheck {
   std::string name;
-  Verdict verdict = Verdict::not_checked;
+  CheckOutcome verdict = CheckOutcome::not_checked;
   std::optional<std::string> reason;
   std::optional<double> max_abs_error, relative_error, cosine, rtol;
   std::int64_t nan = 0, inf = 0;
@@ -27,7 +27,7 @@ OPBENCH_JSON_FIELDS(TensorCheck, name, verdict, reason, max_abs_error, relative_
 
 /// One case. Its errors are the worst of its tensors', and its counts their sums.
 struct Check {
-  Verdict verdict = Verdict::not_checked;
+  CheckOutcome verdict = CheckOutcome::not_checked;
   std::optional<std::string> reason;
   std::optional<double> max_abs_error, relative_error, cosine;
   std::optional<std::int64_t> nan, inf;

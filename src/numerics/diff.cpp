@@ -19,14 +19,14 @@ constexpr double assumed_terms = 1 << 20;
 Errors compare_datasets(const Dataset& a, const Dataset& b) {
   Extent chunk = a.chunk();
   std::ranges::transform(chunk, b.chunk(), chunk.begin(), std::ranges::max);
-  Comparison comparison(a.dtype(), b.dtype());
+  ErrorSums sums(a.dtype(), b.dtype());
   std::vector<std::byte> from_a, from_b;
   for_each_block(a.shape(), chunk, [&](const Block& block) {
     a.read(block, from_a);
     b.read(block, from_b);
-    comparison.add(from_a.data(), from_b.data(), block.elements);
+    sums.add(from_a.data(), from_b.data(), block.elements);
   });
-  return comparison.errors();
+  return sums.errors();
 }
 
 std::string type_text(const Dataset& dataset) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "numerics/comparison.h"
+#include "numerics/errors.h"
 #include "numerics/tolerance.h"
 
 namespace opbench::numerics {

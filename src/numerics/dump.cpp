@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "numerics/blocks.h"
+#include "numerics/evaluation.h"
 #include "numerics/hdf5.h"
-#include "numerics/stored.h"
 #include "sweep/selection.h"
 
 namespace opbench::numerics {
@@ -53,7 +53,7 @@ std::vector<float> widened(const Dtype& dtype, const std::byte* bytes, std::size
   return {numbers.begin(), numbers.end()};
 }
 
-hdf5::Handle write_dataset(hid_t group, const protocol::StoredTensor& tensor, const std::string& label) {
+hdf5::Handle write_dataset(hid_t group, const protocol::TensorFile& tensor, const std::string& label) {
   const std::size_t elements = element_count(tensor);
   const Dtype* dtype = find_dtype(tensor.dtype);
   // A dtype that is not read as numbers keeps its bits.
@@ -68,7 +68,7 @@ hdf5::Handle write_dataset(hid_t group, const protocol::StoredTensor& tensor, co
   const hdf5::Handle space = hdf5::space_of(shape);
   hdf5::Handle dataset(
       H5Dcreate2(group, tensor.name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), label);
-  StoredReader reader(tensor);
+  TensorReader reader(tensor);
   for_each_block(shape, Extent(shape.size(), 1), [&](const Block& block) {
     const std::byte* bytes = reader.next(block.elements * dtype->element_size());
     const auto floats = widen ? widened(*dtype, bytes, block.elements) : std::vector<float>();

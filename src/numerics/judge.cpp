@@ -10,7 +10,7 @@ namespace opbench::numerics {
 namespace {
 
 using protocol::Pass;
-using protocol::StoredTensor;
+using protocol::TensorFile;
 
 /// A tensor on its way to a verdict.
 struct Judged {
@@ -19,19 +19,19 @@ struct Judged {
   std::optional<Errors> errors;
   Tolerance tolerance;
 
-  void rule(Verdict verdict, std::optional<std::string> reason) {
+  void rule(CheckOutcome verdict, std::optional<std::string> reason) {
     check.verdict = verdict;
     check.reason = std::move(reason);
   }
   void apply_tolerance() {
     auto reason = violation(*errors, tolerance);
-    const Verdict verdict = reason ? Verdict::mismatch : Verdict::passed;
+    const CheckOutcome verdict = reason ? CheckOutcome::mismatch : CheckOutcome::passed;
     rule(verdict, std::move(reason));
     check.rtol = tolerance.rtol;
   }
   /// A NaN or a wrong shape is never a matter of rounding.
   bool is_too_far() const {
-    return check.verdict == Verdict::mismatch && errors && errors->unlike_specials == 0;
+    return check.verdict == CheckOutcome::mismatch && errors && errors->unlike_specials == 0;
   }
 };
 
@@ -45,25 +45,25 @@ Dtype working_dtype(const Evaluated& reference, const Evaluated& actual) {
   return dtype;
 }
 
-bool are_comparable(const StoredTensor& a, const StoredTensor& b) {
+bool are_comparable(const TensorFile& a, const TensorFile& b) {
   const Dtype* dtype_a = find_dtype(a.dtype);
   const Dtype* dtype_b = find_dtype(b.dtype);
   return dtype_a != nullptr && dtype_b != nullptr && dtype_a->parts == dtype_b->parts && a.shape == b.shape;
 }
 
-Judged judge_tensor(const StoredTensor& reference, const StoredTensor& actual, const Dtype& working,
+Judged judge_tensor(const TensorFile& reference, const TensorFile& actual, const Dtype& working,
                     const ToleranceFlags& flags) {
   Judged judged{.check = {.name = actual.name}, .pass = *actual.pass};
   if (find_dtype(reference.dtype) == nullptr || find_dtype(actual.dtype) == nullptr) {
-    judged.rule(Verdict::not_checked, "its dtype cannot be read as numbers");
+    judged.rule(CheckOutcome::not_checked, "its dtype cannot be read as numbers");
     return judged;
   }
   if (!are_comparable(reference, actual)) {
-    judged.rule(Verdict::mismatch, fmt::format("it is {}{} against {}{}", actual.dtype, actual.shape,
-                                               reference.dtype, reference.shape));
+    judged.rule(CheckOutcome::mismatch, fmt::format("it is {}{} against {}{}", actual.dtype, actual.shape,
+                                                    reference.dtype, reference.shape));
     return judged;
   }
-  const Errors& errors = judged.errors.emplace(compare_stored(reference, actual));
+  const Errors& errors = judged.errors.emplace(errors_between(reference, actual));
   const Dtype own = coarser(*find_dtype(reference.dtype), *find_dtype(actual.dtype));
   judged.tolerance = tolerance_for(own.epsilon == 0 ? own : coarser(own, working), actual.terms, flags);
   // Only its own dtype can make a value underflow.
@@ -75,8 +75,8 @@ Judged judge_tensor(const StoredTensor& reference, const StoredTensor& actual, c
     judged.check.max_abs_error = errors.max_abs;
     judged.check.relative_error = errors.relative;
     judged.check.cosine = errors.cosine;
-  } else if (judged.check.verdict == Verdict::passed) {
-    judged.rule(Verdict::not_checked, "it has no finite value");
+  } else if (judged.check.verdict == CheckOutcome::passed) {
+    judged.rule(CheckOutcome::not_checked, "it has no finite value");
   }
   return judged;
 }
@@ -84,20 +84,20 @@ Judged judge_tensor(const StoredTensor& reference, const StoredTensor& actual, c
 std::vector<Judged> judge_tensors(const Evaluated& reference, const Evaluated& actual, const Dtype& working,
                                   const ToleranceFlags& flags) {
   std::vector<Judged> all;
-  const auto lacking = [&](const StoredTensor& tensor, const char* reason) {
-    all.push_back({.check = {tensor.name, Verdict::mismatch, reason}, .pass = *tensor.pass});
+  const auto lacking = [&](const TensorFile& tensor, const char* reason) {
+    all.push_back({.check = {tensor.name, CheckOutcome::mismatch, reason}, .pass = *tensor.pass});
   };
-  for (const StoredTensor& tensor : actual.tensors) {
-    const StoredTensor* other = reference.find(tensor.name);
-    if (!tensor.pass || tensor.arbitrary || (other != nullptr && other->arbitrary)) continue;
+  for (const TensorFile& tensor : actual.tensors) {
+    const TensorFile* other = reference.find(tensor.name);
+    if (!tensor.pass || tensor.unspecified || (other != nullptr && other->unspecified)) continue;
     if (other == nullptr) {
       lacking(tensor, "the reference has no such tensor");
     } else if (element_count(tensor) > 0 || tensor.shape != other->shape) {
       all.push_back(judge_tensor(*other, tensor, working, flags));
     }
   }
-  for (const StoredTensor& tensor : reference.tensors) {
-    if (tensor.pass && !tensor.arbitrary && actual.find(tensor.name) == nullptr) {
+  for (const TensorFile& tensor : reference.tensors) {
+    if (tensor.pass && !tensor.unspecified && actual.find(tensor.name) == nullptr) {
       lacking(tensor, "only the reference has it");
     }
   }
@@ -121,7 +121,7 @@ void allow_for_vanishing_gradients(std::vector<Judged>& all) {
 }
 
 struct Excuse {
-  Verdict verdict;
+  CheckOutcome verdict;
   double rtol = 0;
 };
 
@@ -131,9 +131,10 @@ Excuse excuse_for(const Norms& errors, const Norms& spread, const Tolerance& tol
   const double limit = most * errors.reference_rms;
   const bool no_outlier = errors.max_abs <= tolerance.allowed_max_abs(errors) + 2 * spread.max_abs;
   // Where all of a tensor is unstable, which of its elements moves most is chance.
-  if (errors.rmse > allowed || !(no_outlier || spread.rmse > limit)) return {Verdict::mismatch};
-  if (!no_outlier || errors.rmse > limit) return {Verdict::not_checked};
-  return {Verdict::passed, errors.reference_rms > 0 ? std::min(allowed, limit) / errors.reference_rms : 0};
+  if (errors.rmse > allowed || !(no_outlier || spread.rmse > limit)) return {CheckOutcome::mismatch};
+  if (!no_outlier || errors.rmse > limit) return {CheckOutcome::not_checked};
+  return {CheckOutcome::passed,
+          errors.reference_rms > 0 ? std::min(allowed, limit) / errors.reference_rms : 0};
 }
 
 /// Cancellation, depth and kinks, such as ReLU's or a tie in a maximum, magnify rounding by a factor that
@@ -149,43 +150,43 @@ void allow_for_conditioning(std::vector<Judged>& all, const Dtype& working, cons
   // An error beyond this is never called a pass: 0.35% in float32.
   const double most = std::min(10 * std::sqrt(working.epsilon), 0.25);
   for (Judged& each : all) {
-    const StoredTensor* high = up->find(each.check.name);
-    const StoredTensor* low = down->find(each.check.name);
+    const TensorFile* high = up->find(each.check.name);
+    const TensorFile* low = down->find(each.check.name);
     if (!each.is_too_far() || high == nullptr || low == nullptr || !are_comparable(*high, *low)) continue;
-    const Errors spread = compare_stored(*high, *low);
+    const Errors spread = errors_between(*high, *low);
     const Errors& errors = *each.errors;
     const auto whole = excuse_for(errors, spread, each.tolerance, most);
     const auto unmasked = errors.unmasked ? excuse_for(*errors.unmasked, spread.unmasked.value_or(Norms()),
                                                        each.tolerance, most)
                                           : whole;
-    if (whole.verdict == Verdict::mismatch || unmasked.verdict == Verdict::mismatch) continue;
-    if (whole.verdict == Verdict::passed && unmasked.verdict == Verdict::passed) {
-      each.rule(Verdict::passed, std::nullopt);
+    if (whole.verdict == CheckOutcome::mismatch || unmasked.verdict == CheckOutcome::mismatch) continue;
+    if (whole.verdict == CheckOutcome::passed && unmasked.verdict == CheckOutcome::passed) {
+      each.rule(CheckOutcome::passed, std::nullopt);
       each.check.rtol = unmasked.rtol;
     } else {
-      each.rule(Verdict::not_checked, "rounding its inputs moves it as far as it is from the reference");
+      each.rule(CheckOutcome::not_checked, "rounding its inputs moves it as far as it is from the reference");
     }
   }
 }
 
 /// A case passes if nothing mismatches and, in each pass, at least half of the tensors could be judged.
 void conclude(const std::vector<Judged>& all, Check& check) {
-  const auto first = [&](Verdict verdict) {
+  const auto first = [&](CheckOutcome verdict) {
     return std::ranges::find(check.tensors, verdict, &TensorCheck::verdict);
   };
-  if (const auto wrong = first(Verdict::mismatch); wrong != check.tensors.end()) {
-    check.verdict = Verdict::mismatch;
+  if (const auto wrong = first(CheckOutcome::mismatch); wrong != check.tensors.end()) {
+    check.verdict = CheckOutcome::mismatch;
     check.reason = wrong->name + ": " + *wrong->reason;
     return;
   }
   int margins[2] = {0, 0};
   for (const Judged& each : all) {
-    margins[static_cast<int>(each.pass)] += each.check.verdict == Verdict::passed ? 1 : -1;
+    margins[static_cast<int>(each.pass)] += each.check.verdict == CheckOutcome::passed ? 1 : -1;
   }
-  if (!all.empty() && std::ranges::min(margins) >= 0) check.verdict = Verdict::passed;
+  if (!all.empty() && std::ranges::min(margins) >= 0) check.verdict = CheckOutcome::passed;
   if (all.empty()) check.reason = "it has no output with defined values";
-  if (const auto open = first(Verdict::not_checked); open != check.tensors.end()) {
-    const auto count = std::ranges::count(check.tensors, Verdict::not_checked, &TensorCheck::verdict);
+  if (const auto open = first(CheckOutcome::not_checked); open != check.tensors.end()) {
+    const auto count = std::ranges::count(check.tensors, CheckOutcome::not_checked, &TensorCheck::verdict);
     check.reason =
         fmt::format("{} of {} tensors not checked; {}: {}", count, all.size(), open->name, *open->reason);
   }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "numerics/comparison.h"
 #include "numerics/dtype.h"
+#include "numerics/errors.h"
 
 namespace opbench::numerics {
 

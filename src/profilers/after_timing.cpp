@@ -6,8 +6,8 @@
 
 namespace opbench::profilers {
 
-void AfterTiming::check(const sweep::Plan& plan, client::Worker& worker) {
-  plan_ = &plan;
+void AfterTiming::check(const sweep::Options& run, client::Worker& worker) {
+  run_options_ = &run;
   prepare(worker);
 }
 
@@ -31,7 +31,7 @@ void AfterTiming::finish(client::Worker& worker) {
 
 protocol::Calls AfterTiming::calls_of(const spec::Case& c, std::int64_t warmup,
                                       std::int64_t iteration) const {
-  const auto& settings = plan().settings;
+  const auto& settings = run_options().settings;
   if (settings.warmup == 0 && settings.iteration == 0) return {c, settings, warmup, iteration};
   return {c, settings, settings.warmup.value_or(warmup), settings.iteration.value_or(iteration)};
 }

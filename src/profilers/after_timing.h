@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "protocol/capture.h"
-#include "sweep/extra_pass.h"
+#include "sweep/follow_up.h"
 
 namespace opbench::profilers {
 
 /// Work that waits until every case is timed and the timing's worker is gone. Whatever a profiler loads,
 /// hooks or breaks can then cost no timing.
-class AfterTiming : public sweep::ExtraPass {
+class AfterTiming : public sweep::FollowUp {
  public:
-  void check(const sweep::Plan& plan, client::Worker& worker) final;
+  void check(const sweep::Options& run, client::Worker& worker) final;
   bool resumed(const spec::Case& c) override;
   void begin(results::Writer& file, client::Worker&) final { file_ = &file; }
   void after_row(client::Worker&, const results::Row& row) final;
@@ -27,7 +27,7 @@ class AfterTiming : public sweep::ExtraPass {
   /// `cases` are those that did not fail. After an interrupt, whatever waits throws os::Interrupted.
   virtual void run(client::Worker& worker, const std::vector<spec::Case>& cases) = 0;
 
-  const sweep::Plan& plan() const { return *plan_; }
+  const sweep::Options& run_options() const { return *run_options_; }
   results::Writer& file() const { return *file_; }
   /// The run's -w and -i where it has them, and else these counts.
   protocol::Calls calls_of(const spec::Case& c, std::int64_t warmup, std::int64_t iteration) const;
@@ -37,7 +37,7 @@ class AfterTiming : public sweep::ExtraPass {
   void fail(const std::string& message);
 
  private:
-  const sweep::Plan* plan_ = nullptr;
+  const sweep::Options* run_options_ = nullptr;
   results::Writer* file_ = nullptr;
   std::vector<spec::Case> cases_;
   bool failed_ = false;

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "profilers/tool.h"
-#include "sweep/extra_pass.h"
+#include "sweep/follow_up.h"
 
 // What the flags of `opbench run` ask for. Each throws InputError from its `check`.
 namespace opbench::profilers {
@@ -17,11 +17,11 @@ struct TraceOptions {
   bool eg = false, et = false, kineto = false;
   std::optional<protocol::Cupti> cupti;
 };
-std::unique_ptr<sweep::ExtraPass> record_traces(const TraceOptions& options);
+std::unique_ptr<sweep::FollowUp> record_traces(const TraceOptions& options);
 
-std::unique_ptr<sweep::ExtraPass> explain_calls(bool backtrace, std::ostream& out);
+std::unique_ptr<sweep::FollowUp> explain_calls(bool backtrace, std::ostream& out);
 
-std::unique_ptr<sweep::ExtraPass> emit_batch(const std::filesystem::path& file);
+std::unique_ptr<sweep::FollowUp> emit_batch(const std::filesystem::path& file);
 
 /// The flags of one tool.
 struct ToolOptions {
@@ -38,7 +38,7 @@ struct BatchOptions {
 };
 
 /// It prints each case's longest kernels to `out`.
-std::unique_ptr<sweep::ExtraPass> profile_under(Tool tool, const ToolOptions& options,
-                                                const BatchOptions& batch, std::ostream& out);
+std::unique_ptr<sweep::FollowUp> profile_under(Tool tool, const ToolOptions& options,
+                                               const BatchOptions& batch, std::ostream& out);
 
 }  // namespace opbench::profilers

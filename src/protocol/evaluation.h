@@ -14,19 +14,19 @@ namespace opbench::protocol {
 inline constexpr auto no_room = "set TMPDIR to a folder with room";
 
 /// A tensor in a file of its own: its elements in row-major order, and nothing else.
-struct StoredTensor {
+struct TensorFile {
   std::string name;  ///< "output_0", "grad_input_1".
   std::string file, dtype;
   std::vector<std::int64_t> shape;
   std::optional<Pass> pass;  ///< The pass that gave it. Absent for what a pass was given.
   double terms = 1;          ///< About how many terms the longest sum behind an element has.
-  bool arbitrary = false;    ///< Right kernels may differ on it, as on a workspace or an eigenvector's sign.
+  bool unspecified = false;  ///< Right kernels may differ on it, as on a workspace or an eigenvector's sign.
 };
-OPBENCH_JSON_FIELDS(StoredTensor, name, file, dtype, shape, pass, terms, arbitrary)
+OPBENCH_JSON_FIELDS(TensorFile, name, file, dtype, shape, pass, terms, unspecified)
 
 /// What one untimed run of a case gave.
 struct Evaluation {
-  std::vector<StoredTensor> tensors;
+  std::vector<TensorFile> tensors;
   bool random = false;
   /// The coarsest floating dtype of 16 bits or more among the operands. Empty if there is none.
   std::string precision;

@@ -49,7 +49,7 @@ results::Existing existing_results(const Destination& destination) {
 }
 
 Finished finished_rows(const fs::path& file, const Destination& destination, const results::Header& header,
-                       const Chosen& chosen, const ExtraPasses& extra_passes) {
+                       const Chosen& chosen, const FollowUps& follow_ups) {
   Finished finished;
   if (existing_results(destination) != results::Existing::keep || !fs::is_regular_file(file)) return finished;
 
@@ -73,7 +73,7 @@ Finished finished_rows(const fs::path& file, const Destination& destination, con
       return;
     }
     finished[identity(row)] = {failure, mismatch, row.subject.count.value_or(0)};
-    for (const auto& pass : extra_passes) pass->kept(row);
+    for (const auto& pass : follow_ups) pass->kept(row);
   };
   results::scan(file, {.row = note_row});
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "sweep/extra_pass.h"
+#include "sweep/follow_up.h"
 
 namespace opbench::sweep {
 
@@ -24,6 +24,6 @@ using Finished = std::unordered_map<std::string, FinishedRow>;
 /// Checks that a run with `header` can add to the file, and on a resume gives what is finished there. Throws
 /// InputError.
 Finished finished_rows(const std::filesystem::path& file, const Destination& destination,
-                       const results::Header& header, const Chosen& chosen, const ExtraPasses& extra_passes);
+                       const results::Header& header, const Chosen& chosen, const FollowUps& follow_ups);
 
 }  // namespace opbench::sweep

@@ -17,21 +17,21 @@ namespace {
 
 using Workers = std::vector<std::unique_ptr<client::Worker>>;
 
-Workers start_workers(const Plan& plan) {
+Workers start_workers(const Options& options) {
   const auto start = [&](const std::string& device) {
-    auto options = plan.worker;
+    auto options = options.worker;
     options.setup.device = device;
     return std::make_unique<client::Worker>(options);
   };
   Workers workers;
-  if (plan.devices == std::vector<std::string>{"all"}) {
+  if (options.devices == std::vector<std::string>{"all"}) {
     workers.push_back(start("cuda:0"));
     for (int index = 1; index < workers.front()->info().device_count; ++index)
       workers.push_back(start(fmt::format("cuda:{}", index)));
   } else {
-    for (const auto& device : plan.devices) workers.push_back(start(device));
+    for (const auto& device : options.devices) workers.push_back(start(device));
   }
-  if (workers.empty()) workers.push_back(start(plan.worker.setup.device));
+  if (workers.empty()) workers.push_back(start(options.worker.setup.device));
 
   for (std::size_t later = 1; later < workers.size(); ++later) {
     const auto& info = workers[later]->info();
@@ -61,10 +61,10 @@ spec::Cursor pending(const Chosen& chosen, const Finished& finished, int repeat)
 /// A run between its header and its last line. A thread for each worker takes cases from it.
 class Run {
  public:
-  Run(const Plan& plan, const ExtraPasses& extra_passes, results::Writer& file, results::Header header,
+  Run(const Options& options, const FollowUps& follow_ups, results::Writer& file, results::Header header,
       std::uint64_t rows, Outcome& outcome)
-      : plan_(plan),
-        extra_passes_(extra_passes),
+      : options_(options),
+        follow_ups_(follow_ups),
         file_(file),
         header_(std::make_shared<const results::Header>(std::move(header))),
         progress_(rows),
@@ -73,7 +73,7 @@ class Run {
   void begin(client::Worker& worker) {
     guarded([&] {
       file_.write(*header_);
-      for (const auto& pass : extra_passes_) pass->begin(file_, worker);
+      for (const auto& pass : follow_ups_) pass->begin(file_, worker);
     });
   }
 
@@ -96,7 +96,7 @@ class Run {
 
   void finish(client::Worker& worker) {
     progress_.clear();
-    for (const auto& pass : extra_passes_) guarded([&] { pass->finish(worker); });
+    for (const auto& pass : follow_ups_) guarded([&] { pass->finish(worker); });
     guarded([&] {
       Json last = {{"finish_time", results::timestamp()}};
       if (stopping()) last["interrupted"] = true;
@@ -129,10 +129,10 @@ class Run {
   }
 
   results::Row measure(client::Worker& worker, spec::Case c, int repeat) const {
-    protocol::Measure request{std::move(c), plan_.settings};
+    protocol::Measure request{std::move(c), options_.settings};
     results::Row row{.repeat = repeat, .host = host_, .device = worker.info().device, .header = header_};
     try {
-      if (plan_.settings.warmup == 0 && plan_.settings.iteration == 0)
+      if (options_.settings.warmup == 0 && options_.settings.iteration == 0)
         row.status = results::Status::skipped;
       else
         row.measurement = worker.ask(request);
@@ -147,7 +147,7 @@ class Run {
   void record(client::Worker& worker, results::Row row) {
     const std::lock_guard lock(mutex_);
     row.files = file_hashes_.of(row.subject);
-    const auto passes = std::span(extra_passes_).first(row.repeat == 0 ? extra_passes_.size() : 0);
+    const auto passes = std::span(follow_ups_).first(row.repeat == 0 ? follow_ups_.size() : 0);
     for (const auto& pass : passes) {
       try {
         pass->after_case(worker, row);
@@ -157,7 +157,7 @@ class Run {
       } catch (const std::exception& error) {
         row.measurement.warnings.push_back(fmt::format("extra pass: {}", error.what()));
         spdlog::error("{} was timed, and then: {}", full_id(row.subject), error.what());
-        outcome_.extra_pass_failed = true;
+        outcome_.follow_up_failed = true;
       }
     }
     file_.write(line_of(row));
@@ -169,8 +169,8 @@ class Run {
     if (outcome_.first_rows.size() < most_shown) outcome_.first_rows.push_back(std::move(row));
   }
 
-  const Plan& plan_;
-  const ExtraPasses& extra_passes_;
+  const Options& options_;
+  const FollowUps& follow_ups_;
   results::Writer& file_;
   std::shared_ptr<const results::Header> header_;
   std::string host_ = os::host_name();
@@ -193,7 +193,7 @@ void count_resumed(const Chosen& chosen, const Finished& finished, int repeats, 
       reweighted += row->second.count != c->count.value_or(0);
     }
   }
-  outcome.extra_pass_failed = mismatches > 0;
+  outcome.follow_up_failed = mismatches > 0;
   if (mismatches > 0)
     spdlog::error("{} rows of the resumed file mismatched. --retry-failed runs them again", mismatches);
   if (reweighted > 0)
@@ -201,46 +201,46 @@ void count_resumed(const Chosen& chosen, const Finished& finished, int repeats, 
                  reweighted);
 }
 
-bool has_resumed_work(const Chosen& chosen, const Finished& finished, const ExtraPasses& extra_passes) {
+bool has_resumed_work(const Chosen& chosen, const Finished& finished, const FollowUps& follow_ups) {
   bool any = false;
-  if (finished.empty() || extra_passes.empty()) return any;
+  if (finished.empty() || follow_ups.empty()) return any;
   for (const auto next = chosen.cases(); const auto c = next();) {
     const auto row = finished.find(results::identity(c->key, 0));
     if (row == finished.end() || row->second.failure) continue;
-    for (const auto& pass : extra_passes) any |= pass->resumed(*c);
+    for (const auto& pass : follow_ups) any |= pass->resumed(*c);
   }
   return any;
 }
 
 }  // namespace
 
-Outcome run(const spec::Sweep& sweep, const Plan& plan, const ExtraPasses& extra_passes) {
-  const Chosen chosen = choose(sweep, plan.selection);
-  Outcome outcome{.file = file_for(plan.destination)};
+Outcome run(const spec::Sweep& sweep, const Options& options, const FollowUps& follow_ups) {
+  const Chosen chosen = choose(sweep, options.selection);
+  Outcome outcome{.file = file_for(options.destination)};
   os::catch_interrupts();
-  results::Writer file(outcome.file, existing_results(plan.destination));
-  const Workers workers = start_workers(plan);
+  results::Writer file(outcome.file, existing_results(options.destination));
+  const Workers workers = start_workers(options);
   client::Worker& first = *workers.front();
-  auto header = make_header(plan, first.info());
+  auto header = make_header(options, first.info());
   header.run_options["cases"] = chosen.size;
   write_field(header.run_options, "sweep_hash", chosen.sweep_hash);
 
-  const Finished finished = finished_rows(outcome.file, plan.destination, header, chosen, extra_passes);
-  count_resumed(chosen, finished, plan.repeats, outcome);
-  const std::uint64_t rows = chosen.size * plan.repeats - outcome.resumed;
+  const Finished finished = finished_rows(outcome.file, options.destination, header, chosen, follow_ups);
+  count_resumed(chosen, finished, options.repeats, outcome);
+  const std::uint64_t rows = chosen.size * options.repeats - outcome.resumed;
   if (rows > 0) resolve(first, pending(chosen, finished, 0));
-  for (const auto& pass : extra_passes) pass->check(plan, first);
+  for (const auto& pass : follow_ups) pass->check(options, first);
 
-  if (has_resumed_work(chosen, finished, extra_passes) || rows > 0 || finished.empty()) {
-    Run run(plan, extra_passes, file, std::move(header), rows, outcome);
+  if (has_resumed_work(chosen, finished, follow_ups) || rows > 0 || finished.empty()) {
+    Run run(options, follow_ups, file, std::move(header), rows, outcome);
     run.begin(first);
-    for (int repeat = 0; repeat < plan.repeats && !run.stopping(); ++repeat) {
+    for (int repeat = 0; repeat < options.repeats && !run.stopping(); ++repeat) {
       if (repeat > 0) run.guarded([&] { first.stop(); });
       run.measure_all(workers, pending(chosen, finished, repeat), repeat);
     }
     run.finish(first);
   }
-  for (const auto& pass : extra_passes) outcome.extra_pass_failed |= pass->failed();
+  for (const auto& pass : follow_ups) outcome.follow_up_failed |= pass->failed();
   return outcome;
 }
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "sweep/extra_pass.h"
+#include "sweep/follow_up.h"
 
 namespace opbench::sweep {
 
@@ -13,7 +13,7 @@ struct Outcome {
   std::uint64_t measured = 0;  ///< Rows that this run wrote.
   std::uint64_t resumed = 0;   ///< Rows that the file already had.
   std::uint64_t failures = 0;  ///< Among both.
-  bool extra_pass_failed = false;
+  bool follow_up_failed = false;
   bool interrupted = false;
   std::string stopped_by;  ///< An error that ended the sweep early, such as a full disk.
   /// This run's first rows, for a table at the end. They are few, so that memory stays flat.
@@ -21,6 +21,6 @@ struct Outcome {
 };
 
 /// Runs a sweep into its result file. Throws InputError, and then nothing ran and no file was made.
-Outcome run(const spec::Sweep& sweep, const Plan& plan, const ExtraPasses& extra_passes);
+Outcome run(const spec::Sweep& sweep, const Options& options, const FollowUps& follow_ups);
 
 }  // namespace opbench::sweep

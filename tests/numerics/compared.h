@@ -3,16 +3,16 @@
 #include <string_view>
 #include <vector>
 
-#include "numerics/comparison.h"
+#include "numerics/errors.h"
 
 namespace opbench::numerics {
 
 template <typename T>
 Errors compared(const std::vector<T>& reference, const std::vector<T>& actual, std::string_view dtype) {
-  Comparison comparison(*find_dtype(dtype), *find_dtype(dtype));
-  comparison.add(reinterpret_cast<const std::byte*>(reference.data()),
-                 reinterpret_cast<const std::byte*>(actual.data()), reference.size());
-  return comparison.errors();
+  ErrorSums sums(*find_dtype(dtype), *find_dtype(dtype));
+  sums.add(reinterpret_cast<const std::byte*>(reference.data()),
+           reinterpret_cast<const std::byte*>(actual.data()), reference.size());
+  return sums.errors();
 }
 
 inline Errors compared(const std::vector<double>& reference, const std::vector<double>& actual) {

@@ -36,47 +36,47 @@ Check judged(const Tensors& reference, const Tensors& actual, double condition =
 
 TEST(Judge, ReportsTheWorstTensor) {
   const Check check = judged({{"a", {1, 1}}, {"b", {3, 4}}}, {{"a", {1, 1}}, {"b", {4, 3}}});
-  EXPECT_EQ(check.verdict, Verdict::mismatch);
+  EXPECT_EQ(check.verdict, CheckOutcome::mismatch);
   EXPECT_THAT(*check.reason, testing::StartsWith("b: relative error 0.283"));
   EXPECT_EQ(check.max_abs_error, 1);
   EXPECT_DOUBLE_EQ(*check.cosine, 0.96);
 }
 
 TEST(Judge, AllowsWhatRoundingTheInputsWouldDo) {
-  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.0005}}}).verdict, Verdict::mismatch);
-  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.0005}}}, 1e3).verdict, Verdict::passed);
-  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.0005}}}, 1e3, {.rtol = 1e-4}).verdict, Verdict::mismatch);
+  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.0005}}}).verdict, CheckOutcome::mismatch);
+  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.0005}}}, 1e3).verdict, CheckOutcome::passed);
+  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.0005}}}, 1e3, {.rtol = 1e-4}).verdict, CheckOutcome::mismatch);
 }
 
 TEST(Judge, NeverPassesOnePercentInFloat32) {
-  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.01}}}, 1e5).verdict, Verdict::not_checked);
+  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1.01}}}, 1e5).verdict, CheckOutcome::not_checked);
 }
 
 TEST(Judge, AnOutlierCountsOnlyInAStableTensor) {
   const std::vector<double> ones(10'000, 1);
   auto one_off = ones;
   one_off[0] = 1.1;
-  EXPECT_EQ(judged({{"a", ones}}, {{"a", one_off}}, 500).verdict, Verdict::mismatch);
-  EXPECT_EQ(judged({{"a", ones}}, {{"a", one_off}}, 5000).verdict, Verdict::not_checked);
+  EXPECT_EQ(judged({{"a", ones}}, {{"a", one_off}}, 500).verdict, CheckOutcome::mismatch);
+  EXPECT_EQ(judged({{"a", ones}}, {{"a", one_off}}, 5000).verdict, CheckOutcome::not_checked);
 }
 
 TEST(Judge, HoldsAVanishingGradientToTheSizeOfTheOthers) {
   const Tensors reference{{"grad_a", {1}}, {"grad_b", {1e-17}}};
-  EXPECT_EQ(judged(reference, {{"grad_a", {1}}, {"grad_b", {1e-7}}}).verdict, Verdict::passed);
-  EXPECT_EQ(judged(reference, {{"grad_a", {1}}, {"grad_b", {1e-3}}}).verdict, Verdict::mismatch);
+  EXPECT_EQ(judged(reference, {{"grad_a", {1}}, {"grad_b", {1e-7}}}).verdict, CheckOutcome::passed);
+  EXPECT_EQ(judged(reference, {{"grad_a", {1}}, {"grad_b", {1e-3}}}).verdict, CheckOutcome::mismatch);
 }
 
 TEST(Judge, AnotherShapeOrAMissingTensorIsAMismatch) {
-  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1, 1}}}).verdict, Verdict::mismatch);
-  EXPECT_EQ(judged({{"a", {1}}, {"b", {1}}}, {{"a", {1}}}).verdict, Verdict::mismatch);
-  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1}}, {"b", {1}}}).verdict, Verdict::mismatch);
+  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1, 1}}}).verdict, CheckOutcome::mismatch);
+  EXPECT_EQ(judged({{"a", {1}}, {"b", {1}}}, {{"a", {1}}}).verdict, CheckOutcome::mismatch);
+  EXPECT_EQ(judged({{"a", {1}}}, {{"a", {1}}, {"b", {1}}}).verdict, CheckOutcome::mismatch);
 }
 
 TEST(Judge, ComparingNothingIsNoPass) {
-  EXPECT_EQ(judged({}, {}).verdict, Verdict::not_checked);
-  EXPECT_EQ(judged({{"a", {}}}, {{"a", {}}}).verdict, Verdict::not_checked);
+  EXPECT_EQ(judged({}, {}).verdict, CheckOutcome::not_checked);
+  EXPECT_EQ(judged({{"a", {}}}, {{"a", {}}}).verdict, CheckOutcome::not_checked);
   const Tensors no_gradient{{"a", {1}}, {"grad_a", {NAN}}};
-  EXPECT_EQ(judged(no_gradient, no_gradient).verdict, Verdict::not_checked);
+  EXPECT_EQ(judged(no_gradient, no_gradient).verdict, CheckOutcome::not_checked);
 }
 
 }  // namespace

@@ -23,14 +23,14 @@ class BatchEmitter : public AfterTiming {
     const auto refuse = [&](const std::string& reason) {
       throw InputError("--emit-batch " + path_.string() + ": " + reason);
     };
-    if (fs::weakly_canonical(path_) == fs::weakly_canonical(sweep::file_for(plan().destination)))
+    if (fs::weakly_canonical(path_) == fs::weakly_canonical(sweep::file_for(run_options().destination)))
       refuse("that is the result file");
     if (fs::is_directory(path_) ||
         access((fs::exists(path_) ? path_ : fs::absolute(path_).parent_path()).c_str(), W_OK) != 0)
       refuse("it cannot be written. Check that its folder exists");
     std::string first;
     if (fs::is_regular_file(path_) && std::getline(std::ifstream(path_), first) &&
-        !first.starts_with(R"({"kind":"hello")") && !plan().destination.force)
+        !first.starts_with(R"({"kind":"hello")") && !run_options().destination.force)
       refuse("the file exists and is no batch. Choose another name, or replace it with --force");
   }
 
@@ -60,7 +60,7 @@ void write_batch(const std::filesystem::path& file, protocol::Setup setup,
   if (!out.flush()) throw std::runtime_error("cannot write " + file.string());
 }
 
-std::unique_ptr<sweep::ExtraPass> emit_batch(const std::filesystem::path& file) {
+std::unique_ptr<sweep::FollowUp> emit_batch(const std::filesystem::path& file) {
   return std::make_unique<BatchEmitter>(file);
 }
 

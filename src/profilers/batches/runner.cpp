@@ -41,13 +41,13 @@ RangeProfiles of_cases(RangeProfiles all, std::span<const spec::Case> cases, std
 
 }  // namespace
 
-Runner::Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch, const sweep::Plan& plan,
+Runner::Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch, const sweep::Options& run,
                const client::Worker& worker)
     : tool_(std::move(tool)), worker_(worker.options()), user_environment_(batch.environment) {
   const ToolStatus status = examine(tool_, options.bin, batch.environment);
   if (!status.starts) throw InputError("--" + status.name + ": " + status.detail);
   launch_.program = status.program;
-  calls_ = {.settings = plan.settings,
+  calls_ = {.settings = run.settings,
             .warmup = options.warmup.value_or(tool_.warmup),
             .iteration = options.iteration.value_or(tool_.iteration),
             .least_time = options.iteration ? 0 : tool_.least_time};

@@ -8,7 +8,7 @@
 #include "os/scratch_folder.h"
 #include "profilers/profiles.h"
 #include "profilers/tool.h"
-#include "sweep/plan.h"
+#include "sweep/options.h"
 
 namespace opbench::profilers {
 
@@ -24,7 +24,7 @@ struct BatchOutcome {
 class Runner {
  public:
   /// Throws InputError.
-  Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch, const sweep::Plan& plan,
+  Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch, const sweep::Options& run,
          const client::Worker& worker);
 
   const Tool& tool() const { return tool_; }

@@ -25,9 +25,9 @@ class ToolProfile : public AfterTiming {
 
  private:
   void prepare(client::Worker& worker) override {
-    runner_.emplace(tool_, options_, batch_, plan(), worker);
-    const auto earlier = sweep::file_for(plan().destination);
-    if (!plan().destination.resume || !exists(earlier) || is_empty(earlier)) return;
+    runner_.emplace(tool_, options_, batch_, run_options(), worker);
+    const auto earlier = sweep::file_for(run_options().destination);
+    if (!run_options().destination.resume || !exists(earlier) || is_empty(earlier)) return;
     results::scan(earlier, {.other = [&](const Json& line) {
                     if (line.contains("kernels") && line.value("profiler", "") == tool_.name)
                       profiled_.insert(line.value("key", ""));
@@ -109,8 +109,8 @@ class ToolProfile : public AfterTiming {
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> profile_under(Tool tool, const ToolOptions& options,
-                                                const BatchOptions& batch, std::ostream& out) {
+std::unique_ptr<sweep::FollowUp> profile_under(Tool tool, const ToolOptions& options,
+                                               const BatchOptions& batch, std::ostream& out) {
   return std::make_unique<ToolProfile>(std::move(tool), options, batch, out);
 }
 

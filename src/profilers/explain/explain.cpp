@@ -19,7 +19,7 @@ class Explainer : public AfterTiming {
   void run(client::Worker& worker, const std::vector<spec::Case>& cases) override {
     for (const auto& c : cases) {
       try {
-        explain(c, worker.ask(protocol::Explain{{c, plan().settings, 2, 5}, backtrace_}));
+        explain(c, worker.ask(protocol::Explain{{c, run_options().settings, 2, 5}, backtrace_}));
       } catch (const client::RequestError& error) {
         fail(fmt::format("--explain: {}: {}", sweep::full_id(c), error.what()));
       }
@@ -44,7 +44,7 @@ class Explainer : public AfterTiming {
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> explain_calls(bool backtrace, std::ostream& out) {
+std::unique_ptr<sweep::FollowUp> explain_calls(bool backtrace, std::ostream& out) {
   return std::make_unique<Explainer>(backtrace, out);
 }
 

@@ -106,7 +106,7 @@ class TraceRecorder : public AfterTiming {
   /// A resumed run records the earlier cases again, so its trace replaces theirs. Any other file takes
   /// --force.
   void publish(const std::filesystem::path& trace, const std::string& kind, bool whole) {
-    const auto& destination = plan().destination;
+    const auto& destination = run_options().destination;
     const auto earlier = destination.resume ? earlier_trace(kind) : std::nullopt;
     auto path = earlier.value_or(file().sibling("_" + kind + ".json"));
     if (!whole && earlier && exists(path)) return;
@@ -123,7 +123,7 @@ class TraceRecorder : public AfterTiming {
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> record_traces(const TraceOptions& options) {
+std::unique_ptr<sweep::FollowUp> record_traces(const TraceOptions& options) {
   return std::make_unique<TraceRecorder>(options);
 }
 

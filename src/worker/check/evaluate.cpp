@@ -14,8 +14,8 @@
 #include "runtime/inputs/dtype.h"
 #include "runtime/timing/backward.h"
 #include "text/strings.h"
-#include "worker/check/arbitrary.h"
 #include "worker/check/tensor_files.h"
+#include "worker/check/unspecified_outputs.h"
 
 namespace opbench::check {
 namespace {
@@ -117,9 +117,9 @@ class Run {
     });
     const auto outputs = outputs_in(results);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const bool arbitrary = is_arbitrary(workload_.dispatcher_name, i);
-      keep({text::concat("output_", i), outputs[i]}, Pass::forward, flops, arbitrary);
-      arbitrary_gradients_ |= arbitrary && outputs[i].requires_grad();
+      const bool unspecified = is_unspecified(workload_.dispatcher_name, i);
+      keep({text::concat("output_", i), outputs[i]}, Pass::forward, flops, unspecified);
+      unspecified_gradients_ |= unspecified && outputs[i].requires_grad();
     }
     for (std::size_t i = 0; i < operands_.size(); ++i) {
       const auto& [name, tensor] = operands_[i];
@@ -146,7 +146,7 @@ class Run {
       const auto operand = std::ranges::find_if(operands_, is_it);
       const std::string name = operand != operands_.end() ? operand->name : text::concat("leaf_", i);
       if (gradients[i].defined())
-        keep({"grad_" + name, gradients[i]}, Pass::backward, flops, arbitrary_gradients_);
+        keep({"grad_" + name, gradients[i]}, Pass::backward, flops, unspecified_gradients_);
     }
   }
 
@@ -184,10 +184,10 @@ class Run {
       evaluation.tensors.push_back(store(tensor, name, request_.folder));
   }
 
-  void keep(const Named& result, Pass pass, double flops, bool arbitrary) {
+  void keep(const Named& result, Pass pass, double flops, bool unspecified) {
     auto& stored = evaluation.tensors.emplace_back(store(result.tensor, result.name, request_.folder));
     stored.pass = pass;
-    stored.arbitrary = arbitrary;
+    stored.unspecified = unspecified;
     // A product sums its share of the FLOPs, a reduction its share of the input, and a norm or a scan a row.
     const double elements = std::max<double>(result.tensor.numel(), 1);
     stored.terms = std::max({flops / 2 / elements, largest_ / elements, longest_});
@@ -199,7 +199,7 @@ class Run {
   std::vector<at::Tensor> tensors_;
   double largest_ = 1, longest_ = 1;  ///< Among the operands: in elements, and along one dimension.
   std::optional<timing::Backward> graph_;
-  bool arbitrary_gradients_ = false;
+  bool unspecified_gradients_ = false;
 };
 
 }  // namespace

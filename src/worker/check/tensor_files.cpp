@@ -7,8 +7,8 @@
 
 namespace opbench::check {
 
-protocol::StoredTensor store(const at::Tensor& tensor, const std::string& name,
-                             const std::filesystem::path& folder) {
+protocol::TensorFile store(const at::Tensor& tensor, const std::string& name,
+                           const std::filesystem::path& folder) {
   at::Tensor values = tensor.detach();
   if (values.is_nested()) values = values.to_padded_tensor(0);
   if (values.is_quantized()) values = values.dequantize();

@@ -10,7 +10,7 @@
 namespace opbench::check {
 
 /// Writes the values of a tensor of any layout and device into `folder`. Throws std::system_error.
-protocol::StoredTensor store(const at::Tensor& tensor, const std::string& name,
-                             const std::filesystem::path& folder);
+protocol::TensorFile store(const at::Tensor& tensor, const std::string& name,
+                           const std::filesystem::path& folder);
 
 }  // namespace opbench::check

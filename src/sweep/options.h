@@ -19,7 +19,7 @@ struct Destination {
 };
 
 /// Everything about a run but its cases.
-struct Plan {
+struct Options {
   client::WorkerOptions worker;
   std::vector<std::string> devices;  ///< A worker for each, or for "all". Empty: one, on the setup's device.
   protocol::Settings settings;
@@ -30,6 +30,6 @@ struct Plan {
 };
 
 /// The header of a run that begins now.
-results::Header make_header(const Plan& plan, const protocol::WorkerInfo& worker);
+results::Header make_header(const Options& options, const protocol::WorkerInfo& worker);
 
 }  // namespace opbench::sweep

@@ -4,18 +4,18 @@
 #include <vector>
 
 #include "results/writer.h"
-#include "sweep/plan.h"
+#include "sweep/options.h"
 
 namespace opbench::sweep {
 
 /// Work beside the timing, such as a check, a trace or a profiler's batches. A run calls these in order, one
-/// at a time, and never while that worker is being timed. The plan and the file outlive the last call.
-class ExtraPass {
+/// at a time, and never while that worker is being timed. The options and the file outlive the last call.
+class FollowUp {
  public:
-  virtual ~ExtraPass() = default;
+  virtual ~FollowUp() = default;
 
   /// Before anything is written. Throws InputError to refuse the run.
-  virtual void check(const Plan&, client::Worker&) {}
+  virtual void check(const Options&, client::Worker&) {}
   /// For each row that a resumed file already has, and that will not be run again.
   virtual void kept(const results::Row&) {}
   /// After `check`, for each chosen case that such a row has no failure for. True if the pass has work left
@@ -34,6 +34,6 @@ class ExtraPass {
   virtual bool failed() const { return false; }
 };
 
-using ExtraPasses = std::vector<std::unique_ptr<ExtraPass>>;
+using FollowUps = std::vector<std::unique_ptr<FollowUp>>;
 
 }  // namespace opbench::sweep

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "numerics/tolerance.h"
-#include "sweep/extra_pass.h"
+#include "sweep/follow_up.h"
 
 namespace opbench::numerics {
 
@@ -15,6 +15,6 @@ struct TensorPassOptions {
 };
 
 /// Runs each timed case once more, to check its tensors, to dump them, or both.
-std::unique_ptr<sweep::ExtraPass> tensor_pass(TensorPassOptions options);
+std::unique_ptr<sweep::FollowUp> tensor_pass(TensorPassOptions options);
 
 }  // namespace opbench::numerics

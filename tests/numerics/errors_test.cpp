@@ -8,7 +8,7 @@
 namespace opbench::numerics {
 namespace {
 
-TEST(Comparison, GivesEachMeasure) {
+TEST(ErrorSums, GivesEachMeasure) {
   const Errors errors = compared({3, -4, 0, 0}, {3, -2, 1, 0});
   EXPECT_EQ(errors.finite, 4);
   EXPECT_DOUBLE_EQ(errors.max_abs, 2);
@@ -22,14 +22,14 @@ TEST(Comparison, GivesEachMeasure) {
   EXPECT_EQ(errors.actual.mean, 0.5);
 }
 
-TEST(Comparison, ZerosAreEqualAndHaveNoDirection) {
+TEST(ErrorSums, ZerosAreEqualAndHaveNoDirection) {
   EXPECT_EQ(compared({0, 0}, {0, -0.0}).cosine, 1);
   EXPECT_EQ(compared({0, 0}, {0, 0}).relative, 0);
   EXPECT_EQ(compared({0, 0}, {0, 1}).relative, std::nullopt);
   EXPECT_EQ(compared({0, 1}, {0, 0}).cosine, std::nullopt);
 }
 
-TEST(Comparison, CountsSpecialValuesAndMeasuresTheRest) {
+TEST(ErrorSums, CountsSpecialValuesAndMeasuresTheRest) {
   const Errors errors =
       compared({NAN, INFINITY, INFINITY, 7, NAN, 2}, {NAN, INFINITY, -INFINITY, NAN, INFINITY, 3});
   EXPECT_EQ(errors.unlike_specials, 3);
@@ -40,7 +40,7 @@ TEST(Comparison, CountsSpecialValuesAndMeasuresTheRest) {
   EXPECT_EQ(errors.actual.inf, 3);
 }
 
-TEST(Comparison, NeitherOverflowsNorUnderflows) {
+TEST(ErrorSums, NeitherOverflowsNorUnderflows) {
   for (const double scale : {1e-300, 1e-170, 1e170, 1e300}) {
     const Errors errors = compared({3 * scale, 4 * scale}, {-3 * scale, -4 * scale});
     EXPECT_DOUBLE_EQ(*errors.relative, 2) << scale;
@@ -48,12 +48,12 @@ TEST(Comparison, NeitherOverflowsNorUnderflows) {
   }
 }
 
-TEST(Comparison, TellsLargeIntegersApart) {
+TEST(ErrorSums, TellsLargeIntegersApart) {
   constexpr std::int64_t large = std::int64_t{1} << 60;
   EXPECT_EQ(compared<std::int64_t>({large}, {large + 3}, "int64").max_abs, 3);
 }
 
-TEST(Comparison, VectorAndScalarPathsAgree) {
+TEST(ErrorSums, VectorAndScalarPathsAgree) {
   std::mt19937 random(1);
   std::normal_distribution<double> normal;
   std::vector<double> reference, actual, marked_reference, marked_actual;

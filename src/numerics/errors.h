@@ -36,10 +36,10 @@ struct Errors : Norms {
 };
 
 /// Compares two tensors piece by piece, in any order and in constant memory.
-class Comparison {
+class ErrorSums {
  public:
   /// Both must be real, or both complex.
-  Comparison(const Dtype& reference, const Dtype& actual) : reference_(reference), actual_(actual) {}
+  ErrorSums(const Dtype& reference, const Dtype& actual) : reference_(reference), actual_(actual) {}
 
   /// Takes the same `elements` of each.
   void add(const std::byte* reference, const std::byte* actual, std::size_t elements);

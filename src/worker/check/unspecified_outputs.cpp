@@ -1,4 +1,4 @@
-#include "worker/check/arbitrary.h"
+#include "worker/check/unspecified_outputs.h"
 
 #include <algorithm>
 #include <optional>
@@ -7,7 +7,7 @@
 
 namespace opbench::check {
 
-bool is_arbitrary(std::string_view dispatcher_name, std::size_t position) {
+bool is_unspecified(std::string_view dispatcher_name, std::size_t position) {
   struct Group {
     std::optional<std::size_t> only_defined;
     std::string_view names;

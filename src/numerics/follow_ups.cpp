@@ -1,4 +1,4 @@
-#include "numerics/tensor_pass.h"
+#include "numerics/follow_ups.h"
 
 #include <spdlog/spdlog.h>
 
@@ -11,11 +11,11 @@
 namespace opbench::numerics {
 namespace {
 
-class TensorPass : public sweep::ExtraPass {
+class TensorPass : public sweep::FollowUp {
  public:
   explicit TensorPass(TensorPassOptions options) : options_(std::move(options)) {}
 
-  void check(const sweep::Plan& plan, client::Worker& /*worker*/) override {
+  void check(const sweep::Options& plan, client::Worker& /*worker*/) override {
     settings_ = plan.settings;
     if (settings_.warmup == 0 && settings_.iteration == 0) {
       throw InputError("-w 0 -i 0 runs no case, so there is nothing for --check or --dump");
@@ -49,7 +49,7 @@ class TensorPass : public sweep::ExtraPass {
       row.extra["check"] = check;
       verdicts_[row.subject.key] = check.verdict;
       if (check.reason) {
-        spdlog::log(check.verdict == Verdict::mismatch ? spdlog::level::err : spdlog::level::warn,
+        spdlog::log(check.verdict == CheckOutcome::mismatch ? spdlog::level::err : spdlog::level::warn,
                     "{}: {}: {}", report::readable(sweep::full_id(row.subject), {}), name_of(check.verdict),
                     *check.reason);
       }
@@ -62,11 +62,11 @@ class TensorPass : public sweep::ExtraPass {
     if (dump_) spdlog::info("dumped {} cases to {}", evaluated_, options_.dump.string());
     dump_.reset();
     if (!options_.check) return;
-    spdlog::info("check: {} passed, {} mismatched, {} not checked", count(Verdict::passed),
-                 count(Verdict::mismatch), count(Verdict::not_checked));
+    spdlog::info("check: {} passed, {} mismatched, {} not checked", count(CheckOutcome::passed),
+                 count(CheckOutcome::mismatch), count(CheckOutcome::not_checked));
   }
 
-  bool failed() const override { return count(Verdict::mismatch) > 0; }
+  bool failed() const override { return count(CheckOutcome::mismatch) > 0; }
 
  private:
   void open(const sweep::Destination& destination) {
@@ -82,20 +82,20 @@ class TensorPass : public sweep::ExtraPass {
     }
   }
 
-  std::ptrdiff_t count(Verdict verdict) const {
+  std::ptrdiff_t count(CheckOutcome verdict) const {
     return std::ranges::count_if(verdicts_, [&](const auto& entry) { return entry.second == verdict; });
   }
 
   TensorPassOptions options_;
   protocol::Settings settings_;
   std::unique_ptr<Dump> dump_;
-  std::map<std::string, Verdict> verdicts_;  ///< By key, since a file's last row for a case counts.
+  std::map<std::string, CheckOutcome> verdicts_;  ///< By key, since a file's last row for a case counts.
   std::int64_t evaluated_ = 0, kept_ = 0, unchecked_kept_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> tensor_pass(TensorPassOptions options) {
+std::unique_ptr<sweep::FollowUp> tensor_pass(TensorPassOptions options) {
   return std::make_unique<TensorPass>(std::move(options));
 }
 

@@ -7,6 +7,6 @@ namespace opbench::check {
 
 /// Whether two right kernels may give different values for the output tensor at `position`. The operator is
 /// named as "aten::linalg_svd.U".
-bool is_arbitrary(std::string_view dispatcher_name, std::size_t position);
+bool is_unspecified(std::string_view dispatcher_name, std::size_t position);
 
 }  // namespace opbench::check

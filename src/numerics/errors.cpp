@@ -1,4 +1,4 @@
-#include "numerics/comparison.h"
+#include "numerics/errors.h"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +10,7 @@
 namespace opbench::numerics {
 namespace {
 
-using Totals = Comparison::Totals;
+using Totals = ErrorSums::Totals;
 
 /// Two blocks of doubles fit the first-level cache.
 constexpr std::size_t block_size = 1024;
@@ -143,7 +143,7 @@ Side side_of(const Totals::OneSide& totals) {
 
 }  // namespace
 
-void Comparison::add_unmasked(double* reference, double* actual, std::size_t count) {
+void ErrorSums::add_unmasked(double* reference, double* actual, std::size_t count) {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const double r = reference[i], a = actual[i];
@@ -157,7 +157,7 @@ void Comparison::add_unmasked(double* reference, double* actual, std::size_t cou
   add_block(reference, actual, kept, *unmasked_);
 }
 
-void Comparison::add(const std::byte* reference, const std::byte* actual, std::size_t elements) {
+void ErrorSums::add(const std::byte* reference, const std::byte* actual, std::size_t elements) {
   const std::size_t numbers = elements * reference_.parts;
   alignas(64) std::array<double, block_size> r, a;
   for (std::size_t done = 0; done < numbers; done += block_size) {
@@ -173,7 +173,7 @@ void Comparison::add(const std::byte* reference, const std::byte* actual, std::s
   if (reference_.name == "uint64") add_hidden_differences<std::uint64_t>(reference, actual, numbers, totals_);
 }
 
-Errors Comparison::errors() const {
+Errors ErrorSums::errors() const {
   const Totals& t = totals_;
   Errors errors{norms_of(t), t.finite, t.unlike_specials};
   errors.reference = side_of(t.reference);

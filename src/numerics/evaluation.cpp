@@ -1,4 +1,4 @@
-#include "numerics/stored.h"
+#include "numerics/evaluation.h"
 
 #include <algorithm>
 #include <functional>
@@ -7,8 +7,8 @@
 
 namespace opbench::numerics {
 
-const protocol::StoredTensor* Evaluated::find(const std::string& name) const {
-  const auto found = std::ranges::find(tensors, name, &protocol::StoredTensor::name);
+const protocol::TensorFile* Evaluated::find(const std::string& name) const {
+  const auto found = std::ranges::find(tensors, name, &protocol::TensorFile::name);
   return found == tensors.end() ? nullptr : &*found;
 }
 
@@ -18,10 +18,10 @@ Evaluated evaluate(client::Worker& worker, protocol::Evaluate request) {
   return {worker.ask(request), std::move(folder)};
 }
 
-StoredReader::StoredReader(const protocol::StoredTensor& tensor)
+TensorReader::TensorReader(const protocol::TensorFile& tensor)
     : path_(tensor.file), file_(tensor.file, std::ios::binary) {}
 
-const std::byte* StoredReader::next(std::size_t bytes) {
+const std::byte* TensorReader::next(std::size_t bytes) {
   buffer_.resize(bytes);
   if (!file_.read(reinterpret_cast<char*>(buffer_.data()), static_cast<std::streamsize>(bytes))) {
     throw std::runtime_error(path_ + " is missing or shorter than the worker said");
@@ -29,22 +29,22 @@ const std::byte* StoredReader::next(std::size_t bytes) {
   return buffer_.data();
 }
 
-std::size_t element_count(const protocol::StoredTensor& tensor) {
+std::size_t element_count(const protocol::TensorFile& tensor) {
   return std::accumulate(tensor.shape.begin(), tensor.shape.end(), std::size_t{1}, std::multiplies<>());
 }
 
-Errors compare_stored(const protocol::StoredTensor& reference, const protocol::StoredTensor& actual) {
+Errors errors_between(const protocol::TensorFile& reference, const protocol::TensorFile& actual) {
   const Dtype& reference_dtype = *find_dtype(reference.dtype);
   const Dtype& actual_dtype = *find_dtype(actual.dtype);
-  Comparison comparison(reference_dtype, actual_dtype);
-  StoredReader from_reference(reference), from_actual(actual);
+  ErrorSums sums(reference_dtype, actual_dtype);
+  TensorReader from_reference(reference), from_actual(actual);
   for (std::size_t left = element_count(reference); left > 0;) {
     const std::size_t count = std::min<std::size_t>(left, 1 << 15);
-    comparison.add(from_reference.next(count * reference_dtype.element_size()),
-                   from_actual.next(count * actual_dtype.element_size()), count);
+    sums.add(from_reference.next(count * reference_dtype.element_size()),
+             from_actual.next(count * actual_dtype.element_size()), count);
     left -= count;
   }
-  return comparison.errors();
+  return sums.errors();
 }
 
 }  // namespace opbench::numerics

@@ -1,4 +1,4 @@
-#include "roofline/pass.h"
+#include "roofline/follow_up.h"
 
 #include <spdlog/spdlog.h>
 
@@ -33,10 +33,10 @@ std::int64_t cache_bytes(const protocol::WorkerInfo& worker) {
   return caches.empty() ? 0 : caches.rbegin()->second;
 }
 
-class RooflinePass : public sweep::ExtraPass {
+class Roofline : public sweep::FollowUp {
  public:
-  void check(const sweep::Plan& plan, client::Worker& worker) override {
-    settings_ = plan.settings;
+  void check(const sweep::Options& options, client::Worker& worker) override {
+    settings_ = options.settings;
     if (settings_.warmup == 0 && settings_.iteration == 0) {
       throw InputError("-w 0 -i 0 runs no case, so there is nothing for --roofline");
     }
@@ -106,6 +106,6 @@ class RooflinePass : public sweep::ExtraPass {
 
 }  // namespace
 
-std::unique_ptr<sweep::ExtraPass> roofline_pass() { return std::make_unique<RooflinePass>(); }
+std::unique_ptr<sweep::FollowUp> follow_up() { return std::make_unique<Roofline>(); }
 
 }  // namespace opbench::roofline

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "client/worker.h"
-#include "numerics/comparison.h"
+#include "numerics/errors.h"
 #include "os/scratch_folder.h"
 #include "protocol/evaluation.h"
 
@@ -15,16 +15,16 @@ struct Evaluated : protocol::Evaluation {
   std::shared_ptr<os::ScratchFolder> folder;
 
   /// Null if it has no tensor of that name.
-  const protocol::StoredTensor* find(const std::string& name) const;
+  const protocol::TensorFile* find(const std::string& name) const;
 };
 
 /// Gives `request` a folder and sends it. Throws as Worker::ask does.
 Evaluated evaluate(client::Worker& worker, protocol::Evaluate request);
 
 /// Reads a stored tensor's file from start to end.
-class StoredReader {
+class TensorReader {
  public:
-  explicit StoredReader(const protocol::StoredTensor& tensor);
+  explicit TensorReader(const protocol::TensorFile& tensor);
   /// The next `bytes`, valid until the next call. Throws if the file ends first.
   const std::byte* next(std::size_t bytes);
 
@@ -34,9 +34,9 @@ class StoredReader {
   std::vector<std::byte> buffer_;
 };
 
-std::size_t element_count(const protocol::StoredTensor& tensor);
+std::size_t element_count(const protocol::TensorFile& tensor);
 
 /// The two must have one shape, and dtypes that `find_dtype` knows.
-Errors compare_stored(const protocol::StoredTensor& reference, const protocol::StoredTensor& actual);
+Errors errors_between(const protocol::TensorFile& reference, const protocol::TensorFile& actual);
 
 }  // namespace opbench::numerics
