@@ -22,7 +22,7 @@ void add_tolerance_flags(CLI::App& command, numerics::ToleranceFlags& flags) {
 }
 
 FollowUpMaker add_check_flags(CLI::App& command) {
-  const auto options = std::make_shared<numerics::TensorPassOptions>();
+  const auto options = std::make_shared<numerics::TensorOptions>();
   command.add_flag("--check", options->check, "Compare outputs and gradients with float64 on the CPU");
   add_tolerance_flags(command, options->tolerance);
   const auto* dump =
@@ -35,7 +35,7 @@ FollowUpMaker add_check_flags(CLI::App& command) {
       throw InputError("--rtol and --atol need --check");
     }
     if (dump->count() > 0 && options->dump.empty()) throw InputError("--dump needs a file's name");
-    if (options->check || !options->dump.empty()) follow_ups.push_back(numerics::tensor_pass(*options));
+    numerics::add_follow_ups(*options, follow_ups);
     if (roofline->as<bool>()) follow_ups.push_back(roofline::follow_up());
   };
 }

@@ -17,8 +17,8 @@ struct CompareFlags {
 
 Exit run_compare(const CompareFlags& flags) {
   check_findings_flags(flags.output, {flags.a, flags.b});
-  const auto a = report::read_cases(flags.a, flags.options.metric),
-             b = report::read_cases(flags.b, flags.options.metric);
+  const auto a = results::read_cases(flags.a, flags.options.metric),
+             b = results::read_cases(flags.b, flags.options.metric);
   const compare::Findings findings = compare::compare_stored(a, b, flags.options);
   show_findings(findings, flags.output);
   if (fails_gate(findings, flags.output)) return Exit::failed;

@@ -1,11 +1,14 @@
 #include <fmt/format.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <iostream>
+#include <map>
 
 #include "cli/commands.h"
 #include "os/interrupt.h"
+#include "os/output.h"
 #include "protocol/version.h"
 #include "text/error.h"
 #include "text/strings.h"
@@ -19,6 +22,12 @@ void add_program_flags(CLI::App& command) {
   const auto set_level = [](const std::string& name) { spdlog::set_level(spdlog::level::from_str(name)); };
   command.add_option_function<std::string>("-l,--log-level", set_level, "What to log on stderr [info]")
       ->transform(CLI::IsMember({"debug", "info", "warning", "error", "critical"}, CLI::ignore_case))
+      // PARAM takes all the names of Python's logging.
+      ->transform(CLI::Transformer(
+                      std::map<std::string, std::string>{
+                          {"warn", "warning"}, {"fatal", "critical"}, {"notset", "debug"}},
+                      CLI::ignore_case)
+                      .description(""))
       ->trigger_on_parse();
   // Help would otherwise list every flag's exclusions, and show a bare flag's value as its default.
   for (CLI::Option* option : command.get_options()) {
@@ -37,6 +46,21 @@ bool looks_like_flag(const std::string& word) {
   return word.size() > 1 && word[0] == '-' && word != "-inf" && (word[1] == '-' || std::isalpha(word[1]));
 }
 
+/// PARAM's parser takes any unambiguous start of one of its own flags, as --iter for --iteration.
+std::string unabbreviated(const CLI::App& run, const std::string& word) {
+  const std::string start = word.substr(0, word.find('='));
+  if (!start.starts_with("--") || run.get_option_no_throw(start) != nullptr) return word;
+  auto flags = text::split(
+      "--config --warmup --iteration --backward --device --output-prefix --resume-id --stop_id --append "
+      "--cuda-l2-cache --cuda-graph --ncu --ncu-bin --ncu-args-file --ncu-warmup --ncu-iteration --nsys "
+      "--nsys-bin --nsys-args-file --nsys-warmup --nsys-iteration --run-batch-size --batch-cuda-device "
+      "--batch-cmd --exec-mode --profile --cupti-profiler --cupti-profiler-metrics "
+      "--cupti-profiler-measure-per-kernel --et --eg --pt2-model --log-level --version",
+      ' ');
+  std::erase_if(flags, [&](const std::string& flag) { return !flag.starts_with(start); });
+  return flags.size() == 1 ? flags[0] + word.substr(start.size()) : word;
+}
+
 /// The command line as CLI11 wants it: last word first, with a command, and with no free words after --op,
 /// which it would split at their brackets.
 std::vector<std::string> words_to_parse(const CLI::App& program, std::span<char*> given) {
@@ -49,13 +73,19 @@ std::vector<std::string> words_to_parse(const CLI::App& program, std::span<char*
     if (word != "--op") words.push_back(in_call ? "--op=" + word : word);
   }
   for (const CLI::App* command : program.get_subcommands({})) commands.push_back(command->get_name());
-  if (looks_like_flag(words.front())) {
+  // Only the log level may come before a command.
+  const bool level_first = words.front().starts_with("-l") || words.front().starts_with("--log-level");
+  const bool level_apart = words.front() == "-l" || words.front() == "--log-level";
+  const std::size_t place = level_first + level_apart;
+  if (place >= words.size() || looks_like_flag(words[place])) {
     words.insert(words.begin(), "run");
-  } else if (std::ranges::count(commands, words.front()) == 0) {
+  } else if (std::ranges::count(commands, words[place]) == 0) {
     throw InputError(fmt::format("\"{}\" is no command. There are: {}. A config goes after -c.{}",
-                                 words.front(), text::join(commands, ", "),
-                                 text::did_you_mean(words.front(), commands)));
+                                 words[place], text::join(commands, ", "),
+                                 text::did_you_mean(words[place], commands)));
   }
+  if (words.front() == "run")
+    for (std::string& word : words) word = unabbreviated(*program.get_subcommand("run"), word);
   return {words.rbegin(), words.rend()};
 }
 
@@ -84,18 +114,24 @@ Exit run_program(std::span<char*> given) {
   }
 }
 
+void check_standard_output() {
+  if (std::cout.flush()) return;
+  // A stream forgets why it failed, and another write tells.
+  throw os::WriteError("standard output", os::Descriptor(dup(STDOUT_FILENO)).write_all("\n") ? EIO : errno);
+}
+
 }  // namespace
 }  // namespace opbench::cli
 
 int main(int argc, char** argv) {
   using opbench::cli::Exit;
+  opbench::os::make_writing_safe();
   spdlog::set_default_logger(spdlog::stderr_color_mt("opbench"));
   spdlog::set_pattern("%^%l%$: %v");
   try {
     const Exit status = opbench::cli::run_program({argv + 1, argv + argc});
-    if (std::cout.flush()) return static_cast<int>(status);
-    spdlog::critical("standard output could not be written");
-    return static_cast<int>(Exit::failed);
+    opbench::cli::check_standard_output();
+    return static_cast<int>(status);
   } catch (const opbench::os::Interrupted&) {
     spdlog::warn("interrupted");
     return static_cast<int>(Exit::interrupted);
@@ -103,6 +139,7 @@ int main(int argc, char** argv) {
     // The reason for an exit status is shown at every log level.
     spdlog::set_level(spdlog::level::err);
     spdlog::error("{}", error.what());
-    return static_cast<int>(Exit::bad_input);
+    const bool failed_write = dynamic_cast<const opbench::os::WriteError*>(&error) != nullptr;
+    return static_cast<int>(failed_write ? Exit::failed : Exit::bad_input);
   }
 }

@@ -1,13 +1,12 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include <fstream>
 #include <iostream>
 #include <memory>
 
 #include "cli/run.h"
 #include "cli/trace_flags.h"
-#include "os/replacing.h"
+#include "os/output.h"
 #include "os/scratch_folder.h"
 #include "report/run_table.h"
 #include "trace/calls/replay_plan.h"
@@ -24,27 +23,26 @@ struct ReplayFlags {
   std::shared_ptr<RunFlags> run;
 };
 
-/// Adds the cost of each operator to the replay's row, and keeps the row of a resumed file.
+/// Adds the cost of each operator to the replay's row, and gathers the rows that this run does not time.
 class ReplayProfile : public sweep::FollowUp {
  public:
   ReplayProfile(const protocol::ReplayPlan& plan, protocol::ProfileReplay request,
                 std::vector<results::Row>& resumed)
-      : plan_(plan), request_(std::move(request)), resumed_(resumed) {}
+      : FollowUp("replay", request.memory ? Json{{"memory", true}} : Json::object()),
+        plan_(plan),
+        request_(std::move(request)),
+        resumed_(resumed) {}
 
-  void kept(const results::Row& row) override {
-    if (row.subject.op_name == protocol::replay_operator &&
-        to_line(row.subject.config).find(file_name()) != std::string::npos)
-      resumed_.push_back(row);
-  }
+  void kept(const results::Row& row) override { resumed_.push_back(row); }
 
-  void after_case(client::Worker& worker, results::Row& row) override {
-    if (row.status == results::Status::ok)
-      row.extra["replay"] = trace::replay_findings(plan_, worker.ask(request_), request_.memory);
+  results::State take(client::Worker& worker, results::Row& row) override {
+    if (row.status != results::Status::ok) return results::State::done;
+    row.replay = trace::replay_findings(plan_, worker.ask(request_), request_.memory);
+    if (row.follow_ups.contains(name)) resumed_.push_back(row);
+    return results::State::done;
   }
 
  private:
-  std::string file_name() const { return std::filesystem::path(request_.plan_file).filename(); }
-
   const protocol::ReplayPlan& plan_;
   protocol::ProfileReplay request_;
   std::vector<results::Row>& resumed_;
@@ -66,16 +64,11 @@ void refuse_for_replay(const ReplayFlags& flags) {
     throw InputError("--emit-batch: the batch needs the replay's plan. Add --save-plan FOLDER");
 }
 
-void write_replay_file(const std::filesystem::path& path, const Json& content) {
-  std::ofstream file(path);
-  if (!(file << to_line(content) << '\n').flush()) throw InputError("cannot write " + path.string());
-}
-
 Exit run_replay(const ReplayFlags& flags) {
   refuse_for_replay(flags);
   const sweep::Options& run = flags.run->options;
   const trace::ExecutionTrace nodes = trace::load_execution_trace(flags.trace, flags.load);
-  os::check_is_no_input(run.destination.file, {flags.trace, nodes.file});
+  for (const std::string& input : {flags.trace, nodes.file}) os::protect_input(input);
   const trace::Step step = trace::choose_step(nodes, flags.step);
   const bool on_cpu =
       (run.devices.empty() ? run.worker.setup.device : run.devices.front()).starts_with("cpu");
@@ -86,13 +79,17 @@ Exit run_replay(const ReplayFlags& flags) {
   const os::ScratchFolder scratch;
   const auto folder = std::filesystem::absolute(
       flags.save_plan.empty() ? scratch.path() : std::filesystem::path(flags.save_plan));
-  os::check_replaceable(folder / "replay.json", "a replay's config",
-                        fmt::format(R"({{"{}":)", protocol::replay_operator));
   std::filesystem::create_directories(folder);
-  write_replay_file(folder / plan_name, plan);
-  Json config;
-  config[protocol::replay_operator]["config"][0]["input"][0]["args"][0] = plan_name;
-  write_replay_file(folder / "replay.json", config);
+  {
+    os::Output config_file(folder / "replay.json",
+                           {"a replay's config", fmt::format(R"({{"{}":)", protocol::replay_operator)});
+    os::write_file(folder / plan_name, to_line(plan) + '\n');
+    Json config;
+    config[protocol::replay_operator]["config"][0]["input"][0]["args"][0] = plan_name;
+    config_file.write(to_line(config) + '\n');
+    config_file.commit();
+  }
+  os::protect_input(folder / "replay.json");
 
   std::vector<results::Row> rows;
   flags.run->follow_up_makers.insert(flags.run->follow_up_makers.begin(), [&](sweep::FollowUps& follow_ups) {
@@ -108,11 +105,9 @@ Exit run_replay(const ReplayFlags& flags) {
     samples.insert(samples.end(), more.begin(), more.end());
   }
   const auto profiled =
-      std::ranges::find_if(rows, [](const results::Row& row) { return row.extra.contains("replay"); });
-  if (profiled != rows.end() && flags.profile_memory && !profiled->extra["replay"].contains("memory"))
-    spdlog::warn("the resumed row was run without --profile-memory. Use a new file to get it");
+      std::ranges::find_if(rows, [](const results::Row& row) { return !row.replay.is_null(); });
   if (profiled != rows.end())
-    trace::write_replay_report(std::cout, profiled->extra["replay"], samples, flags.top, flags.run->format);
+    trace::write_replay_report(std::cout, profiled->replay, samples, flags.top, flags.run->format);
   report::write_footnotes(std::cout, report::run_warnings(outcome.first_rows), flags.run->format);
   std::cout.flush();
   if (std::filesystem::exists(outcome.file)) spdlog::info("results are in {}", outcome.file.string());

@@ -60,9 +60,9 @@ Exit run_report(const ReportFlags& flags) {
   }
   if (!flags.html.empty()) report::check_page_path(flags.html, flags.files);
 
-  std::vector<report::CaseRuns> runs;
+  std::vector<results::CaseRuns> runs;
   for (const std::string& file : flags.files)
-    std::ranges::move(report::read_cases(file, flags.metric), std::back_inserter(runs));
+    std::ranges::move(results::read_cases(file, flags.metric), std::back_inserter(runs));
   report::CaseTable cases = report::case_table(runs, flags.metric);
   cases.keep(report::matching_rows(cases.table, flags.query.filters));
   if (cases.entries.empty()) spdlog::warn("no row passes --filter");

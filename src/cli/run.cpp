@@ -4,8 +4,6 @@
 
 #include <iostream>
 
-#include "os/process.h"
-#include "os/replacing.h"
 #include "report/run_table.h"
 
 namespace opbench::cli {
@@ -33,18 +31,6 @@ void log_outcome(const sweep::Outcome& outcome, const CLI::App& command) {
     words.insert(words.end(), {"--resume", outcome.file});
     std::cerr << "Stopped early. To go on: " << text::shell_command(words) << '\n';
   }
-}
-
-/// "matmul" and "configs/matmul.json" mean the config that comes with opbench, where no such file is here.
-std::string or_shipped(const std::filesystem::path& given) {
-  auto shipped = os::own_program().parent_path().parent_path() / "share/opbench/configs" / given.filename();
-  if (!shipped.has_extension()) shipped += ".json";
-  const bool may_be_shipped =
-      given.parent_path() == "configs" || (!given.has_parent_path() && !given.has_extension());
-  if (std::error_code absent; !may_be_shipped || exists(given, absent) || !exists(shipped, absent))
-    return given;
-  spdlog::info("using {}", shipped.string());
-  return shipped;
 }
 
 void list_cases(const spec::Sweep& sweep, const RunFlags& flags) {
@@ -79,8 +65,7 @@ spec::Sweep read_sweep(spec::Sources sources) {
   if (sources.files.empty() && sources.inline_call.empty())
     throw InputError(
         "there is nothing to run. Give a config with -c FILE, or one call with --op NAME ARG...");
-  for (auto& file : sources.files) file = or_shipped(file);
-  return spec::Sweep(sources);
+  return sweep::read_configs(std::move(sources));
 }
 
 sweep::Outcome run_sweep(const spec::Sweep& sweep, const RunFlags& flags) {
@@ -111,8 +96,6 @@ void add_run(CLI::App& program) {
     if (command.count("--max-time") > 0 && flags->options.settings.warmup &&
         flags->options.settings.iteration)
       spdlog::warn("--max-time has nothing to limit, since -w and -i fix the counts");
-    if (flags->options.destination.force)
-      os::check_is_no_input(flags->options.destination.file, sources->files);
     const auto sweep = read_sweep(*sources);
     if (list->count() == 0) return run_and_show(sweep, *flags);
     list_cases(sweep, *flags);

@@ -148,9 +148,9 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings) {
     settings.cache = text == "on" ? protocol::Cache::warm : protocol::Cache::cold;
   };
   add_parsed(command, "--cuda-l2-cache", "on|off", keep_cache,
-             "PARAM's name: on, or alone, is --cache warm [off]")
+             "PARAM's name: on is --cache warm; off, or alone, is cold")
       ->expected(0, 1)
-      ->default_str("on")
+      ->default_str("off")
       ->excludes(cache);
   const auto rotate = [&](const std::string& text) {
     settings.rotate = text == "auto" ? 0 : number_from<std::int64_t>("--rotate", text, 1, 1'000'000);
@@ -179,10 +179,11 @@ void check_settings(const CLI::App& command, const protocol::Settings& settings,
              settings.exec_mode == protocol::Mode::continuous_events) {
     throw InputError("continuous_events has only device time. For --metric host, use another --exec-mode");
   }
-  if (given("--cache") && settings.cache != settings.cache_state()) {
-    throw InputError(settings.rotate ? "--rotate makes data cold, so it cannot go with --cache warm"
-                                     : "the continuous modes never flush. For cold data there, use --rotate");
-  }
+  if (settings.rotate && settings.cache == protocol::Cache::warm)
+    throw InputError("--rotate makes data cold, so it cannot go with --cache warm or --cuda-l2-cache on");
+  // PARAM's scripts give --cuda-l2-cache off in any mode.
+  if (given("--cache") && settings.cache != settings.cache_state())
+    throw InputError("the continuous modes never flush. For cold data there, use --rotate");
 }
 
 std::shared_ptr<RunFlags> add_run_flags(CLI::App& command) {

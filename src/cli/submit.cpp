@@ -1,13 +1,9 @@
-#include <spdlog/spdlog.h>
+#include "sweep/submit.h"
 
 #include <iostream>
 
-#include "cli/merge.h"
 #include "cli/run.h"
 #include "os/process.h"
-#include "os/replacing.h"
-#include "sweep/destination.h"
-#include "sweep/slurm.h"
 
 namespace opbench::cli {
 namespace {
@@ -20,27 +16,16 @@ struct SubmitFlags {
   bool wait = false, print = false;
 };
 
-/// So that a wrong name costs no wait in the queue. A login node has no GPU, but can check a config.
-void check_operators_here(client::WorkerOptions options, const sweep::Chosen& chosen) {
-  options.setup = {.libraries = options.setup.libraries};
-  std::optional<client::Worker> worker;
-  try {
-    worker.emplace(options);
-  } catch (const InputError& error) {
-    spdlog::warn("the operators are not checked before the job starts: {}", error.what());
-    return;
-  }
-  sweep::resolve(*worker, chosen.cases());
-}
-
-sweep::SlurmJob job_for(const SubmitFlags& flags, const std::filesystem::path& output) {
+sweep::SlurmJob job_for(const SubmitFlags& flags) {
+  const CLI::App& command = *flags.run->command;
   auto job = flags.job;
-  job.folder = std::filesystem::absolute(output).replace_extension().concat("_shards");
   job.sbatch_options.insert(job.sbatch_options.end(), flags.trailing_options.begin(),
                             flags.trailing_options.end());
-  job.run_command = words_of(*flags.run->command, {"--shards", "--sbatch", "--wait", "--print", "--output",
-                                                   "--output-prefix", "--force"});
+  job.run_command = words_of(command, {"--shards", "--sbatch", "--wait", "--print", "--output",
+                                       "--output-prefix", "--force", "--dump", "--emit-batch"});
   job.run_command.insert(job.run_command.begin(), {os::own_program(), "run"});
+  for (const char* flag : {"--dump", "--emit-batch"})
+    if (command.count(flag) > 0) job.own_files[flag] = command.get_option(flag)->results().back();
   return job;
 }
 
@@ -49,35 +34,11 @@ Exit submit(const SubmitFlags& flags) {
   if (std::ranges::count(flags.sources.files, "-") > 0)
     throw InputError("the tasks cannot read this standard input. Put the config in a file");
   check_settings(*flags.run->command, options.settings, options.worker.setup);
-  const auto chosen = choose(read_sweep(flags.sources), options.selection);
-  const auto file = file_for(options.destination);
-  os::check_is_no_input(file, flags.sources.files);
-  const auto job = job_for(flags, file);
-  if (flags.print) {
-    std::cout << job.script();
-    std::filesystem::create_directories(job.folder);
-    return Exit::ok;
-  }
-
-  results::Writer output(file, existing_results(options.destination));
-  check_operators_here(options.worker, chosen);
-  std::vector<std::filesystem::path> shards(job.shards);
-  for (int index = 0; index < job.shards; ++index) shards[index] = job.shard_file(std::to_string(index));
-  if (std::ranges::any_of(shards, [](const auto& shard) { return exists(shard); }))
-    spdlog::warn("{} holds results already. They are kept, and only what they lack is run",
-                 job.folder.string());
-  spdlog::info("{} cases in {} shards; results and logs go to {}", chosen.size, job.shards,
-               job.folder.string());
-  std::cout << job.submit(flags.wait) << '\n';
-  if (!flags.wait) {
-    spdlog::info("when it has ended: opbench merge {}/shard_*_of_{}.json -o {}",
-                 text::shell_quote(job.folder.string()), job.shards, text::shell_quote(file.string()));
-    return Exit::ok;
-  }
-  std::erase_if(shards, [](const auto& shard) { return !exists(shard); });
-  if (!shards.empty()) return merge_and_log(shards, chosen.cases(), output);
-  spdlog::error("no task wrote results. Their logs are in {}", job.folder.string());
-  return Exit::failed;
+  const auto how = flags.print  ? sweep::Submission::print
+                   : flags.wait ? sweep::Submission::wait
+                                : sweep::Submission::submit;
+  return sweep::submit(read_sweep(flags.sources), options, job_for(flags), how, std::cout) ? Exit::ok
+                                                                                           : Exit::failed;
 }
 
 }  // namespace

@@ -1,14 +1,12 @@
 // opbench trace, and its subcommands that write a file: link, extract and graph.
 #include <spdlog/spdlog.h>
 
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <memory>
 
 #include "cli/trace_flags.h"
-#include "os/replacing.h"
+#include "os/output.h"
 #include "trace/calls/extract.h"
 #include "trace/calls/graph.h"
 #include "trace/link/link.h"
@@ -24,15 +22,16 @@ struct TraceFileFlags {
   trace::ExtractOptions extract;
   report::Format format = report::Format::table;
 
-  /// To the file of -o, or else to standard output. `kind` and `mark` are those of check_replaceable.
+  /// To the file of -o, or else to standard output. `kind` and `mark` are those of os::FileKind.
   void write(const char* kind, const char* mark, const std::function<void(std::ostream&)>& content) const {
-    if (output.empty()) return content(std::cout);
-    os::check_is_no_input(output, {execution_trace, kineto_trace});
-    os::check_replaceable(output, kind, mark);
-    std::ofstream file(output, std::ios::binary);
-    if (file) content(file);
-    if (!file.flush()) throw InputError("cannot write " + output + ": " + std::strerror(errno));
+    if (prints_content()) return content(std::cout);
+    for (const std::string& input : {execution_trace, kineto_trace}) os::protect_input(input);
+    os::Output file(output, {kind, mark});
+    content(file.stream());
+    file.commit();
   }
+
+  bool prints_content() const { return output.empty() || output == "-"; }
 
   trace::ExecutionTrace load_nodes() const {
     try {
@@ -62,7 +61,7 @@ Exit trace_link(TraceFileFlags& flags) {
     flags.write("a linked trace", R"("exclusive_dur")",
                 [&](std::ostream& out) { trace::write_linked(out, nodes, timeline, link); });
   report::write_record(
-      std::cout,
+      flags.output == "-" ? std::cerr : std::cout,
       {{{"ops", "operators"},
         {"matched", "matched"},
         {"match_rate", "match rate", report::Unit::fraction},
@@ -95,7 +94,7 @@ Exit trace_extract(TraceFileFlags& flags) {
   const std::int64_t steps =
       flags.step == "all" ? std::max<std::int64_t>(std::ssize(trace::steps_of(nodes)), 1) : 1;
   report::write_record(
-      flags.output.empty() ? std::cerr : std::cout,
+      flags.prints_content() ? std::cerr : std::cout,
       {{{"steps", "steps counted"},
         {"ops", "top-level calls"},
         {"covered", "covered"},

@@ -16,6 +16,8 @@ namespace {
 
 using results::Status;
 
+constexpr Seconds first_notice{10};
+
 std::pair<os::Descriptor, os::Descriptor> socket_pair() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) os::throw_errno("socketpair");
@@ -34,19 +36,28 @@ class Worker::Connection {
   Connection(const WorkerOptions& options, std::pair<os::Descriptor, os::Descriptor> sockets)
       : process_(command_for(options), sockets.second), channel_(std::move(sockets.first)) {}
 
-  /// Throws RequestError if the process is lost.
-  Json exchange(const std::string& line, std::optional<Seconds> limit) {
-    const auto deadline = os::deadline_after(limit);
+  /// Throws RequestError if the process is lost. The log names the `subject` of a request that takes long.
+  Json exchange(const std::string& line, std::optional<Seconds> limit, const std::string& subject = {}) {
+    os::Deadline deadline(limit);
+    const auto began = std::chrono::steady_clock::now();
+    Seconds next_notice = subject.empty() ? Seconds::max() : first_notice;
     printed_.clear();
     channel_.send(line);
     set_paused(false);
     while (true) {
       if (const auto reply = channel_.take_line()) return Json::parse(*reply);
-      const auto ready = os::wait_readable({process_.output(), channel_.descriptor()}, deadline);
-      if (!ready) {
+      if (deadline.has_passed()) {
         throw RequestError(Status::timeout,
                            with_last_words(fmt::format("no result within --timeout, {} s", limit->count())));
       }
+      const Seconds waited = std::chrono::steady_clock::now() - began;
+      if (waited >= next_notice) {
+        spdlog::info("{} is still running after {:.0f} s", subject, waited.count());
+        next_notice = 3 * waited;
+      }
+      const auto ready = os::wait_readable({process_.output(), channel_.descriptor()},
+                                           std::min(deadline.next_wait(), next_notice - waited));
+      if (!ready) continue;
       if (*ready == 0) {
         std::string text;
         process_.read_output(text);
@@ -73,7 +84,7 @@ class Worker::Connection {
  private:
   std::optional<os::Ending> await(Seconds patience) {
     std::string text;
-    const auto ending = process_.wait(text, os::deadline_after(patience));
+    const auto ending = process_.wait(text, os::Deadline(patience));
     pass_on(text);
     return ending;
   }
@@ -181,17 +192,21 @@ void Worker::start() {
   }
 }
 
-Json Worker::exchange(const std::string& line, bool limited) {
+Json Worker::exchange(const std::string& line, bool limited, const std::string& subject) try {
   os::check_interrupt();
   if (!connection_) start();
   // Whatever is thrown, the process is in an unknown state, and goes with this variable.
   auto connection = std::move(connection_);
-  Json answer = connection->exchange(line, limited ? std::optional<Seconds>(options_.timeout) : std::nullopt);
+  Json answer =
+      connection->exchange(line, limited ? std::optional<Seconds>(options_.timeout) : std::nullopt, subject);
   const auto failure =
       answer.contains("failure") ? std::optional(answer["failure"].get<protocol::Failure>()) : std::nullopt;
   if (!failure || !failure->fatal) connection_ = std::move(connection);
   if (failure) throw RequestError(Status::failed, failure->message);
   return std::move(answer["reply"]);
+} catch (const os::Interrupted&) {
+  if (!subject.empty()) spdlog::warn("interrupted while running {}", subject);
+  throw;
 }
 
 }  // namespace opbench::client

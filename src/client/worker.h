@@ -45,7 +45,11 @@ class Worker {
   typename Request::Reply ask(const Request& request) {
     // The time-out is a case's, and checking a config is no case.
     const bool limited = !std::is_same_v<Request, protocol::Resolve>;
-    return exchange(protocol::request_line(request), limited).template get<typename Request::Reply>();
+    std::string subject;
+    if constexpr (requires { request.subject; }) subject = results::full_id(request.subject);
+    if constexpr (requires { request.calls.subject; }) subject = results::full_id(request.calls.subject);
+    return exchange(protocol::request_line(request), limited, subject)
+        .template get<typename Request::Reply>();
   }
 
   /// Lets the process exit and awaits it. The next request gets a fresh one.
@@ -64,7 +68,7 @@ class Worker {
 
  private:
   class Connection;
-  Json exchange(const std::string& line, bool limited);
+  Json exchange(const std::string& line, bool limited, const std::string& subject);
 
   WorkerOptions options_;
   protocol::WorkerInfo info_;

@@ -11,8 +11,8 @@
 #include "compare/schedule.h"
 #include "numerics/check.h"
 #include "os/interrupt.h"
-#include "report/cases.h"
 #include "report/cell_text.h"
+#include "results/cases.h"
 #include "sweep/options.h"
 
 namespace opbench::compare {
@@ -160,7 +160,7 @@ report::Facts describe_sides(Sides& sides, const protocol::Settings& settings) {
                               sides.worker(side).info());
   };
   report::Facts facts{{"device", sides.worker(0).info().device_name},
-                      {"samples", report::kind_of_sample(header_of(0))}};
+                      {"samples", results::kind_of_sample(header_of(0))}};
   for (const std::size_t side : {0, 1}) {
     const client::WorkerOptions& options = sides.worker(side).options();
     std::vector<std::string> parts{"libtorch " + sides.worker(side).info().libtorch_version,

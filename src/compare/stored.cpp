@@ -14,7 +14,7 @@ namespace opbench::compare {
 namespace {
 
 using protocol::Metric, protocol::Pass;
-using report::CaseRuns, report::Timing;
+using results::CaseRuns, results::Timing;
 
 std::optional<std::string> failure_of(const CaseRuns* runs) {
   const results::Row* row = runs != nullptr ? runs->trouble() : nullptr;
@@ -28,8 +28,7 @@ bool has_mismatch(const CaseRuns* runs) {
 
 /// How many calls a replay ran. Null for other cases, and for later repeats.
 Json calls_replayed(const results::Row& row) {
-  const Json::json_pointer count("/replay/replayed");
-  return row.extra.contains(count) ? row.extra[count] : Json();
+  return row.replay.contains("replayed") ? row.replay["replayed"] : Json();
 }
 
 std::optional<Timing> timing_of(const CaseRuns* runs, Pass pass, Metric metric) {
@@ -144,7 +143,7 @@ class StoredComparer {
     if (a.fact("hostname") != b.fact("hostname")) {
       differences_.insert(fmt::format("host: {} and {}", a.fact("hostname"), b.fact("hostname")));
     }
-    const std::string in_a = report::kind_of_sample(a), in_b = report::kind_of_sample(b);
+    const std::string in_a = results::kind_of_sample(a), in_b = results::kind_of_sample(b);
     return in_a == in_b ? "" : in_a + " against " + in_b;
   }
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "compare/comparison.h"
-#include "report/cases.h"
+#include "results/cases.h"
 
 namespace opbench::compare {
 
@@ -14,7 +14,7 @@ struct StoredOptions {
 };
 
 /// Pairs the cases of two result files by key. Neither side is empty.
-Findings compare_stored(const std::vector<report::CaseRuns>& a, const std::vector<report::CaseRuns>& b,
+Findings compare_stored(const std::vector<results::CaseRuns>& a, const std::vector<results::CaseRuns>& b,
                         const StoredOptions& options);
 
 }  // namespace opbench::compare

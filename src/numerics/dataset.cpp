@@ -1,10 +1,12 @@
 #include "numerics/dataset.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <tuple>
 
 #include "text/error.h"
+#include "text/strings.h"
 
 namespace opbench::numerics {
 namespace {
@@ -33,7 +35,7 @@ const Dtype* real_dtype(hid_t type) {
   }
 }
 
-/// The dtype of a stored type, and the type in memory that HDF5 is to convert it to.
+/// The dtype of a in_file type, and the type in memory that HDF5 is to convert it to.
 std::pair<const Dtype*, Handle> reading_of(hid_t type) {
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_ENUM) {
@@ -83,6 +85,21 @@ std::string text_attribute(hid_t object, const char* name) {
   std::string text = owned != nullptr ? owned : "";
   H5free_memory(owned);
   return text;
+}
+
+/// HDF5's own message names only the plugin folder of the machine that built it.
+void refuse_absent_filters(hid_t dataset, const std::string& label) {
+  const Handle properties(H5Dget_create_plist(dataset), label);
+  for (int index = 0; index < H5Pget_nfilters(properties); ++index) {
+    std::array<char, 64> name{};
+    const auto filter =
+        H5Pget_filter2(properties, index, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+    if (H5Zfilter_avail(filter) > 0) continue;
+    throw InputError(
+        text::concat(label, " is compressed with the filter \"", name.data(), "\" (", filter,
+                     "), which this HDF5 lacks. Set HDF5_PLUGIN_PATH to a folder that has its plugin, "
+                     "or write the file with compression=\"gzip\""));
+  }
 }
 
 /// What a file tells of when a dataset was written, from the surest sign to the least.
@@ -158,11 +175,15 @@ Extent Dataset::chunk() const {
 
 void Dataset::read(const Block& block, std::vector<std::byte>& buffer) const {
   buffer.resize(std::max(buffer.size(), block.elements * dtype_->element_size()));
-  const Handle stored(H5Dget_space(object_), label_);
-  hdf5::select(stored, block);
+  const Handle in_file(H5Dget_space(object_), label_);
+  hdf5::select(in_file, block);
   const Handle wanted = hdf5::space_of(block.count);
-  hdf5::require(H5Dread(object_, memory_type_, wanted, stored, H5P_DEFAULT, buffer.data()),
-                label_ + " cannot be read");
+  if (H5Dread(object_, memory_type_, wanted, in_file, H5P_DEFAULT, buffer.data()) >= 0) return;
+  // The next call to HDF5 would clear its reason.
+  const hid_t reason = H5Eget_current_stack();
+  refuse_absent_filters(object_, label_);
+  H5Eset_current_stack(reason);
+  hdf5::fail(label_ + " cannot be read");
 }
 
 DatasetFile::DatasetFile(std::string path) : path_(std::move(path)) {

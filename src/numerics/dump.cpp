@@ -1,21 +1,23 @@
 #include "numerics/dump.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstring>
+#include <cstdlib>
+#include <set>
 
 #include "numerics/blocks.h"
 #include "numerics/evaluation.h"
 #include "numerics/hdf5.h"
-#include "sweep/selection.h"
+#include "os/process.h"
 
 namespace opbench::numerics {
 namespace {
 
 void set_attribute(hid_t object, const char* name, hid_t type, const void* value) {
   const hdf5::Handle space(H5Screate(H5S_SCALAR));
-  const hdf5::Handle attribute(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT), name);
+  const hdf5::Handle attribute(H5Aexists(object, name) > 0
+                                   ? H5Aopen(object, name, H5P_DEFAULT)
+                                   : H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT),
+                               name);
   hdf5::require(H5Awrite(attribute, type, value), name);
 }
 
@@ -37,6 +39,16 @@ std::string key_of(hid_t file, const std::string& group) {
   hdf5::require(H5Aread(attribute, type, static_cast<void*>(&characters)), group);
   const std::unique_ptr<char, herr_t (*)(void*)> owned(characters, H5free_memory);
   return characters ? characters : "";
+}
+
+std::vector<std::string> member_names(hid_t group, const std::string& label) {
+  std::vector<std::string> names;
+  const auto collect = [](hid_t, const char* name, const H5L_info2_t*, void* all) {
+    static_cast<std::vector<std::string>*>(all)->emplace_back(name);
+    return herr_t{0};
+  };
+  hdf5::require(H5Literate2(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &names), label);
+  return names;
 }
 
 /// Properties that make h5py list a group's members as they were written.
@@ -79,60 +91,99 @@ hdf5::Handle write_dataset(hid_t group, const protocol::TensorFile& tensor, cons
   return dataset;
 }
 
+/// More than a case adds to the file.
+std::int64_t room_for(const protocol::Evaluation& evaluation, const std::string& texts) {
+  constexpr std::size_t for_indexes = 20 << 10, for_each_dataset = 2 << 10;
+  std::size_t bytes = for_indexes + 2 * texts.size();
+  for (const auto& tensor : evaluation.tensors) {
+    const Dtype* dtype = find_dtype(tensor.dtype);
+    const std::size_t widening =
+        dtype != nullptr && !hdf5::type_of(*dtype) ? sizeof(float) / dtype->width : 1;
+    bytes += for_each_dataset + widening * std::filesystem::file_size(tensor.file);
+  }
+  return static_cast<std::int64_t>(bytes);
+}
+
 class Hdf5Dump : public Dump {
  public:
-  Hdf5Dump(const std::filesystem::path& path, bool keep) : path_(path) {
-    const bool exists = std::filesystem::exists(path);
-    if (exists && !std::filesystem::is_regular_file(path))
-      throw InputError("--dump " + path_ + ": is not a file");
-    if (access((exists ? path : std::filesystem::absolute(path).parent_path()).c_str(), W_OK) != 0) {
-      throw InputError("--dump " + path_ + ": " + std::strerror(errno));
-    }
-    if (!exists || !keep) return;
-    file_.emplace(H5Fopen(path_.c_str(), H5F_ACC_RDWR, hdf5::file_access()), path_ + ": cannot be added to");
+  Hdf5Dump(const std::filesystem::path& path, os::Existing existing)
+      : output_(path, existing), label_(path.string() + " cannot be written") {
+    if (!output_.is_regular()) throw InputError("--dump " + path.string() + ": is not a file");
+    // The output's own lock would keep HDF5 out. Its exit handler crashes on a file that could not be
+    // flushed.
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+    H5dont_atexit();
+    if (output_.size() == 0) return;
+    file_.emplace(
+        H5Fopen(path.c_str(), H5F_ACC_RDWR, hdf5::file_access()),
+        path.string() +
+            ": cannot be added to. If it is a damaged dump, remove it, and --resume writes it again");
     if (H5Aexists(*file_, "next_order") > 0) {
-      const hdf5::Handle attribute(H5Aopen(*file_, "next_order", H5P_DEFAULT), path_);
+      const hdf5::Handle attribute(H5Aopen(*file_, "next_order", H5P_DEFAULT), label_);
       if (H5Aget_storage_size(attribute) == sizeof order_) H5Aread(attribute, H5T_NATIVE_INT64, &order_);
     }
+    for (const std::string& name : member_names(*file_, label_)) keys_.insert(key_of(*file_, name));
   }
 
+  bool holds(const std::string& key) const override { return keys_.contains(key); }
+
   void add(const spec::Case& c, const protocol::Evaluation& evaluation) override {
-    const std::string label = path_ + " cannot be written";
+    const std::string arguments = spec::describe(c.config);
     if (!file_) {
-      file_.emplace(H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, in_order(H5P_FILE_CREATE), hdf5::file_access()),
-                    label);
+      output_.resize(room_for({}, ""));
+      file_.emplace(H5Fcreate(output_.current_path().c_str(), H5F_ACC_TRUNC, in_order(H5P_FILE_CREATE),
+                              hdf5::file_access()),
+                    label_);
+      flush();
     }
-    std::string name = sweep::full_id(c);
-    std::ranges::replace(name, '/', '_');
-    const auto taken = [&] { return H5Lexists(*file_, name.c_str(), H5P_DEFAULT) > 0; };
-    // An id is a position, which another case may have had before the config was edited.
-    if (taken() && key_of(*file_, name) != c.key) name += '|' + c.key;
-    if (taken()) hdf5::require(H5Ldelete(*file_, name.c_str(), H5P_DEFAULT), label);
-    const hdf5::Handle group(
-        H5Gcreate2(*file_, name.c_str(), H5P_DEFAULT, in_order(H5P_GROUP_CREATE), H5P_DEFAULT), label);
+    output_.resize(output_.size() + room_for(evaluation, arguments));
+    const hdf5::Handle group(H5Gcreate_anon(*file_, in_order(H5P_GROUP_CREATE), H5P_DEFAULT), label_);
     set_text(group, "key", c.key);
-    set_text(group, "arguments", spec::describe(c.config));
+    set_text(group, "arguments", arguments);
     for (const auto& tensor : evaluation.tensors) {
-      const hdf5::Handle dataset = write_dataset(group, tensor, label);
+      const hdf5::Handle dataset = write_dataset(group, tensor, label_);
       set_text(dataset, "dtype", tensor.dtype);
       set_attribute(dataset, "order", H5T_NATIVE_INT64, &order_);
       ++order_;
     }
-    if (H5Aexists(*file_, "next_order") > 0) H5Adelete(*file_, "next_order");
     set_attribute(*file_, "next_order", H5T_NATIVE_INT64, &order_);
-    hdf5::require(H5Fflush(*file_, H5F_SCOPE_LOCAL), label);
+    name_group(group, c);
+    os::run_in_copy([&] { H5Fflush(*file_, H5F_SCOPE_LOCAL); });
+    // The same bytes again, so that this process knows them to be written.
+    flush();
+    output_.commit();
   }
 
  private:
-  std::string path_;
+  void name_group(hid_t group, const spec::Case& c) {
+    std::string name = results::full_id(c);
+    std::ranges::replace(name, '/', '_');
+    const auto taken = [&] { return H5Lexists(*file_, name.c_str(), H5P_DEFAULT) > 0; };
+    // An id is a position, which another case may have had before the config was edited.
+    if (taken() && key_of(*file_, name) != c.key) name += '|' + c.key;
+    if (taken()) hdf5::require(H5Ldelete(*file_, name.c_str(), H5P_DEFAULT), label_);
+    hdf5::require(H5Olink(group, *file_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), label_);
+  }
+
+  /// Also gives back the room that was not needed.
+  void flush() {
+    hsize_t size = 0;
+    if (H5Fflush(*file_, H5F_SCOPE_LOCAL) < 0 || H5Fget_filesize(*file_, &size) < 0)
+      throw os::WriteError(output_.path(), errno);
+    output_.resize(static_cast<std::int64_t>(size));
+  }
+
+  os::Output output_;
+  std::string label_;
   std::optional<hdf5::Handle> file_;
+  std::set<std::string> keys_;
   std::int64_t order_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Dump> open_dump(const std::filesystem::path& path, bool keep) {
-  return std::make_unique<Hdf5Dump>(path, keep);
+std::unique_ptr<Dump> open_dump(const std::filesystem::path& path, os::Existing existing) {
+  return std::make_unique<Hdf5Dump>(path, existing);
 }
 
 }  // namespace opbench::numerics

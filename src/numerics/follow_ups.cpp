@@ -11,92 +11,96 @@
 namespace opbench::numerics {
 namespace {
 
-class TensorPass : public sweep::FollowUp {
+protocol::Settings settings_to_evaluate(const sweep::Options& run) {
+  if (run.settings.warmup == 0 && run.settings.iteration == 0)
+    throw InputError("-w 0 -i 0 runs no case, so there is nothing for --check or --dump");
+  return run.settings;
+}
+
+class Dumping : public sweep::FollowUp {
  public:
-  explicit TensorPass(TensorPassOptions options) : options_(std::move(options)) {}
+  explicit Dumping(std::filesystem::path path) : FollowUp("dump"), path_(std::move(path)) {}
 
-  void check(const sweep::Options& plan, client::Worker& /*worker*/) override {
-    settings_ = plan.settings;
-    if (settings_.warmup == 0 && settings_.iteration == 0) {
-      throw InputError("-w 0 -i 0 runs no case, so there is nothing for --check or --dump");
-    }
-    if (options_.check && unchecked_kept_ > 0) {
-      spdlog::warn("{} rows of the resumed file were timed without --check, and stay unchecked",
-                   unchecked_kept_);
-    }
-    if (options_.dump.empty()) return;
-    if (kept_ > 0 && !std::filesystem::exists(options_.dump))
-      spdlog::warn("{} rows of the resumed file are not run again, so the dump will lack them", kept_);
-    open(plan.destination);
+  /// Spares the case another run, and makes the dump show the very values that were checked.
+  void offer(const spec::Case& c, const Evaluated& evaluated) { offered_.emplace(c.key, evaluated); }
+
+  void prepare(const sweep::Options& run, client::Worker& /*worker*/) override {
+    settings_ = settings_to_evaluate(run);
+    dump_ = open_dump(path_, run.destination.existing());
   }
 
-  void kept(const results::Row& row) override {
-    if (row.repeat != 0 || row.status != results::Status::ok) return;
-    ++kept_;
-    if (row.extra.contains("check")) {
-      verdicts_[row.subject.key] = row.extra["check"].get<Check>().verdict;
-    } else {
-      ++unchecked_kept_;
-    }
-  }
+  bool has_lost(const spec::Case& c) const override { return !dump_->holds(c.key); }
 
-  void after_case(client::Worker& worker, results::Row& row) override {
-    if (row.status != results::Status::ok) return;
-    const Evaluated actual =
-        evaluate(worker, {.subject = row.subject, .settings = settings_, .with_inputs = dump_ != nullptr});
-    if (options_.check) {
-      const Check check = check_against_float64({worker, row.subject, settings_}, actual, options_.tolerance);
-      row.extra["check"] = check;
-      verdicts_[row.subject.key] = check.verdict;
-      if (check.reason) {
-        spdlog::log(check.verdict == CheckOutcome::mismatch ? spdlog::level::err : spdlog::level::warn,
-                    "{}: {}: {}", report::readable(sweep::full_id(row.subject), {}), name_of(check.verdict),
-                    *check.reason);
-      }
-    }
-    if (dump_) dump_->add(row.subject, actual);
-    ++evaluated_;
+  results::State take(client::Worker& worker, results::Row& row) override {
+    const auto offered = std::exchange(offered_, std::nullopt);
+    dump_->add(row.subject,
+               offered && offered->first == row.subject.key
+                   ? offered->second
+                   : evaluate(worker, {.subject = row.subject, .settings = settings_, .with_inputs = true}));
+    ++dumped_;
+    return results::State::done;
   }
 
   void finish(client::Worker& /*worker*/) override {
-    if (dump_) spdlog::info("dumped {} cases to {}", evaluated_, options_.dump.string());
+    spdlog::info("dumped {} cases to {}", dumped_, path_.string());
     dump_.reset();
-    if (!options_.check) return;
-    spdlog::info("check: {} passed, {} mismatched, {} not checked", count(CheckOutcome::passed),
-                 count(CheckOutcome::mismatch), count(CheckOutcome::not_checked));
   }
-
-  bool failed() const override { return count(CheckOutcome::mismatch) > 0; }
 
  private:
-  void open(const sweep::Destination& destination) {
-    namespace fs = std::filesystem;
-    const fs::path& path = options_.dump;
-    if (!destination.file.empty() && fs::weakly_canonical(path) == fs::weakly_canonical(destination.file)) {
-      throw InputError("--dump names the result file; give it a file of its own");
-    }
-    const bool keep = destination.resume || destination.append;
-    dump_ = open_dump(path, keep);
-    if (!keep && !destination.force && fs::exists(path)) {
-      throw InputError(path.string() + " exists. Choose another name, or replace it with --force");
-    }
-  }
-
-  std::ptrdiff_t count(CheckOutcome verdict) const {
-    return std::ranges::count_if(verdicts_, [&](const auto& entry) { return entry.second == verdict; });
-  }
-
-  TensorPassOptions options_;
+  std::filesystem::path path_;
   protocol::Settings settings_;
   std::unique_ptr<Dump> dump_;
-  std::map<std::string, CheckOutcome> verdicts_;  ///< By key, since a file's last row for a case counts.
-  std::int64_t evaluated_ = 0, kept_ = 0, unchecked_kept_ = 0;
+  std::optional<std::pair<std::string, Evaluated>> offered_;
+  std::int64_t dumped_ = 0;
+};
+
+class Checking : public sweep::FollowUp {
+ public:
+  Checking(const ToleranceFlags& tolerance, Dumping* dumping)
+      : FollowUp("check", tolerance), tolerance_(tolerance), dumping_(dumping) {}
+
+  void prepare(const sweep::Options& run, client::Worker& /*worker*/) override {
+    settings_ = settings_to_evaluate(run);
+  }
+
+  void kept(const results::Row& row) override {
+    if (row.check) ++counts_[row.check->verdict];
+  }
+
+  results::State take(client::Worker& worker, results::Row& row) override {
+    row.check.reset();
+    const Evaluated actual =
+        evaluate(worker, {.subject = row.subject, .settings = settings_, .with_inputs = dumping_ != nullptr});
+    if (dumping_ != nullptr) dumping_->offer(row.subject, actual);
+    const Check& check =
+        row.check.emplace(check_against_float64({worker, row.subject, settings_}, actual, tolerance_));
+    ++counts_[check.verdict];
+    const bool mismatch = check.verdict == CheckOutcome::mismatch;
+    if (check.reason) {
+      spdlog::log(mismatch ? spdlog::level::err : spdlog::level::warn, "{}: {}: {}",
+                  report::readable(results::full_id(row.subject), {}), name_of(check.verdict), *check.reason);
+    }
+    return mismatch ? results::State::failed : results::State::done;
+  }
+
+  void finish(client::Worker& /*worker*/) override {
+    spdlog::info("check: {} passed, {} mismatched, {} not checked", counts_[CheckOutcome::passed],
+                 counts_[CheckOutcome::mismatch], counts_[CheckOutcome::not_checked]);
+  }
+
+ private:
+  ToleranceFlags tolerance_;
+  Dumping* dumping_;
+  protocol::Settings settings_;
+  std::map<CheckOutcome, std::int64_t> counts_;
 };
 
 }  // namespace
 
-std::unique_ptr<sweep::FollowUp> tensor_pass(TensorPassOptions options) {
-  return std::make_unique<TensorPass>(std::move(options));
+void add_follow_ups(const TensorOptions& options, sweep::FollowUps& follow_ups) {
+  auto dumping = options.dump.empty() ? nullptr : std::make_unique<Dumping>(options.dump);
+  if (options.check) follow_ups.push_back(std::make_unique<Checking>(options.tolerance, dumping.get()));
+  if (dumping) follow_ups.push_back(std::move(dumping));
 }
 
 }  // namespace opbench::numerics

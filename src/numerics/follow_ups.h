@@ -1,20 +1,19 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 
 #include "numerics/tolerance.h"
 #include "sweep/follow_up.h"
 
 namespace opbench::numerics {
 
-struct TensorPassOptions {
+struct TensorOptions {
   bool check = false;
   ToleranceFlags tolerance;
   std::filesystem::path dump;  ///< Empty: none.
 };
 
-/// Runs each timed case once more, to check its tensors, to dump them, or both.
-std::unique_ptr<sweep::FollowUp> tensor_pass(TensorPassOptions options);
+/// Adds those that run each timed case once more: to check its tensors, to dump them, or both.
+void add_follow_ups(const TensorOptions& options, sweep::FollowUps& follow_ups);
 
 }  // namespace opbench::numerics

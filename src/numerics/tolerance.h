@@ -5,6 +5,7 @@
 
 #include "numerics/dtype.h"
 #include "numerics/errors.h"
+#include "text/json.h"
 
 namespace opbench::numerics {
 
@@ -12,6 +13,7 @@ namespace opbench::numerics {
 struct ToleranceFlags {
   std::optional<double> rtol, atol;
 };
+OPBENCH_JSON_FIELDS(ToleranceFlags, rtol, atol)
 
 /// Bounds the error in norm: rmse <= atol + rtol * reference_rms. That would let one wrong element in a
 /// million through, so also max_abs <= atol + 4 * rtol * reference_max_abs.

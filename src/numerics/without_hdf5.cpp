@@ -19,6 +19,8 @@ Diff diff_files(const std::string& /*a*/, const std::string& /*b*/, const DiffOp
   refuse("opbench diff");
 }
 
-std::unique_ptr<Dump> open_dump(const std::filesystem::path& /*path*/, bool /*keep*/) { refuse("--dump"); }
+std::unique_ptr<Dump> open_dump(const std::filesystem::path& /*path*/, os::Existing /*existing*/) {
+  refuse("--dump");
+}
 
 }  // namespace opbench::numerics

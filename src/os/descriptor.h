@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -8,6 +9,13 @@ namespace opbench::os {
 
 /// Throws std::system_error for errno, with `what` before the system's words.
 [[noreturn]] void throw_errno(const std::string& what);
+
+/// Opens /dev/null on those of descriptors 0 to 2 that are closed, since the next file opened would take the
+/// number and receive the log. Also makes a limit on file sizes an error that is reported, like a full disk.
+void make_writing_safe();
+
+/// Some cluster file systems have no locks, and are used without.
+enum class Lock { taken, held_by_another, unsupported };
 
 /// Owns a file descriptor.
 class Descriptor {
@@ -27,6 +35,11 @@ class Descriptor {
   [[nodiscard]] bool write_all(std::string_view bytes) const;
   /// Appends what one read gives. False at the end of the data.
   bool read_some(std::string& buffer) const;
+
+  /// Never waits. The lock ends with the descriptor, however the program ends.
+  Lock lock() const;
+  /// Whether `path` leads to this very file.
+  bool is_named(const std::filesystem::path& path) const;
 
  private:
   int fd_;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <map>
@@ -25,15 +26,11 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
-  std::map<std::string, std::string> by_name;
-  const auto set = [&](const std::string& entry) { by_name[entry.substr(0, entry.find('='))] = entry; };
-  for (char** entry = environ; *entry; ++entry) set(*entry);
-  for (const auto& entry : changes) set(entry);
-  std::vector<std::string> entries;
-  entries.reserve(by_name.size());
-  for (const auto& [name, entry] : by_name) entries.push_back(entry);
-  return entries;
+std::pair<Descriptor, Descriptor> make_terminal() {
+  Descriptor ours(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  Descriptor theirs(
+      ours && unlockpt(ours.get()) == 0 ? open(ptsname(ours.get()), O_RDWR | O_NOCTTY | O_CLOEXEC) : -1);
+  return theirs ? std::pair(std::move(ours), std::move(theirs)) : make_pipe();
 }
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
@@ -57,25 +54,26 @@ std::string Ending::describe() const {
   return text::concat("was killed by ", signal_name(signal), " (", strsignal(signal), ")");
 }
 
-Deadline deadline_after(std::optional<Seconds> limit) {
-  if (!limit) return std::nullopt;
-  const Seconds never = std::chrono::years(10);
-  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(*limit, never));
+Deadline::Deadline(std::optional<Seconds> limit)
+    : left_(limit.value_or(std::chrono::years(10))),
+      longest_wait_(std::max<Seconds>(left_ / 10, Milliseconds(1))) {}
+
+bool Deadline::has_passed() {
+  const auto before = std::exchange(asked_, Clock::now());
+  left_ -= std::min<Seconds>(asked_ - before, longest_wait_);
+  return left_.count() <= 0;
 }
 
-std::optional<std::size_t> wait_readable(std::initializer_list<int> descriptors, Deadline deadline) {
+std::optional<std::size_t> wait_readable(std::initializer_list<int> descriptors, Seconds patience) {
   std::vector<pollfd> watched;
   for (const int descriptor : descriptors) watched.push_back({descriptor, POLLIN, 0});
   watched.push_back({interrupt_descriptor(), POLLIN, 0});
-  while (true) {
-    const double left = deadline ? Milliseconds(*deadline - Clock::now()).count() : 0;
-    if (left < 0) return std::nullopt;
-    const int patience = deadline ? static_cast<int>(std::min(left, 1e6)) + 1 : -1;
-    if (poll(watched.data(), watched.size(), patience) < 0 && errno != EINTR) throw_errno("poll");
-    for (std::size_t i = 0; i < descriptors.size(); ++i)
-      if (watched[i].revents) return i;
-    check_interrupt();
-  }
+  const int milliseconds = static_cast<int>(std::clamp(std::ceil(Milliseconds(patience).count()), 0.0, 1e9));
+  if (poll(watched.data(), watched.size(), milliseconds) < 0 && errno != EINTR) throw_errno("poll");
+  for (std::size_t i = 0; i < descriptors.size(); ++i)
+    if (watched[i].revents) return i;
+  check_interrupt();
+  return std::nullopt;
 }
 
 Process::Process(const Command& command, const Descriptor& channel) {
@@ -84,7 +82,7 @@ Process::Process(const Command& command, const Descriptor& channel) {
   const auto path = std::filesystem::absolute(*program);
   const auto environment = environment_with(command.environment);
   const auto argv = pointers_to(command.argv), envp = pointers_to(environment);
-  auto [output, child_output] = make_pipe();
+  auto [output, child_output] = command.on_terminal ? make_terminal() : make_pipe();
   auto [verdict, child_verdict] = make_pipe();
 
   const pid_t parent = getpid();
@@ -132,13 +130,13 @@ std::optional<Ending> Process::wait(std::string& text, Deadline deadline) {
     siginfo_t info{};
     waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
     // A grandchild may keep the output open, so its end is no sign to wait for.
-    const Milliseconds patience(info.si_pid != 0 || !output_ ? 1 : 200);
-    const bool readable =
-        (info.si_pid == 0 || output_) && wait_readable({output()}, deadline_after(patience));
+    const Seconds patience =
+        std::min<Seconds>(Milliseconds(info.si_pid != 0 || !output_ ? 1 : 200), deadline.next_wait());
+    const bool readable = (info.si_pid == 0 || output_) && wait_readable({output()}, patience);
     if (readable) read_output(text);
     if (info.si_pid != 0 && !readable)
       return info.si_code == CLD_EXITED ? Ending{.code = info.si_status} : Ending{.signal = info.si_status};
-    if (deadline && Clock::now() > *deadline) return std::nullopt;
+    if (deadline.has_passed()) return std::nullopt;
     check_interrupt();
   }
 }
@@ -146,10 +144,30 @@ std::optional<Ending> Process::wait(std::string& text, Deadline deadline) {
 Finished run(const Command& command, std::optional<Seconds> limit) {
   Process process(command);
   Finished finished;
-  const auto ending = process.wait(finished.output, deadline_after(limit));
+  const auto ending = process.wait(finished.output, Deadline(limit));
   finished.timed_out = !ending;
   finished.ending = ending.value_or(Ending{.signal = SIGKILL});
   return finished;
+}
+
+void run_in_copy(const std::function<void()>& step) {
+  const pid_t copy = fork();
+  if (copy > 0) waitpid(copy, nullptr, 0);
+  if (copy != 0) return;
+  setsid();
+  step();
+  _exit(0);
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& changes) {
+  std::map<std::string, std::string> by_name;
+  const auto set = [&](const std::string& entry) { by_name[entry.substr(0, entry.find('='))] = entry; };
+  for (char** entry = environ; *entry; ++entry) set(*entry);
+  for (const auto& entry : changes) set(entry);
+  std::vector<std::string> entries;
+  entries.reserve(by_name.size());
+  for (const auto& [name, entry] : by_name) entries.push_back(entry);
+  return entries;
 }
 
 std::optional<std::filesystem::path> find_program(const std::string& name) {

@@ -2,8 +2,10 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +19,7 @@ struct Command {
   std::vector<std::string> argv;         ///< Never shell text. The program is looked for on PATH.
   std::vector<std::string> environment;  ///< "NAME=VALUE" entries, laid over this program's own.
   std::filesystem::path directory;       ///< Empty: this program's.
+  bool on_terminal = false;              ///< Makes a program that buffers its output give each line at once.
 };
 
 /// How a process ended.
@@ -28,12 +31,25 @@ struct Ending {
   std::string describe() const;
 };
 
-using Deadline = std::optional<std::chrono::steady_clock::time_point>;
-Deadline deadline_after(std::optional<Seconds> limit);
+/// A time limit that stands still while the program is suspended, as by Ctrl-Z or `scontrol suspend`. No
+/// clock leaves that time out, so waits are cut into tenths of the limit, and none counts for more than a
+/// tenth.
+class Deadline {
+ public:
+  explicit Deadline(std::optional<Seconds> limit = {});
 
-/// Waits until one of `descriptors` is readable and gives its position, or nothing at the deadline. Negative
+  bool has_passed();
+  /// How long to wait before asking again.
+  Seconds next_wait() const { return std::min(left_, longest_wait_); }
+
+ private:
+  Seconds left_, longest_wait_;
+  std::chrono::steady_clock::time_point asked_ = std::chrono::steady_clock::now();
+};
+
+/// Waits until one of `descriptors` is readable and gives its position, or nothing after `patience`. Negative
 /// descriptors are passed over. Throws Interrupted.
-std::optional<std::size_t> wait_readable(std::initializer_list<int> descriptors, Deadline deadline);
+std::optional<std::size_t> wait_readable(std::initializer_list<int> descriptors, Seconds patience);
 
 /// A child in a process group of its own. It dies with the thread that started it, and the whole group is
 /// killed on destruction.
@@ -74,6 +90,13 @@ struct Finished {
 
 /// Runs a command to its end, or kills it at the limit. Throws std::system_error and Interrupted.
 Finished run(const Command& command, std::optional<Seconds> limit = {});
+
+/// Runs `step` in a copy of this process, which a signal to this one or its group does not end, and awaits
+/// it.
+void run_in_copy(const std::function<void()>& step);
+
+/// This program's "NAME=VALUE" entries, with `changes` laid over them.
+std::vector<std::string> environment_with(const std::vector<std::string>& changes);
 
 /// The executable that `name` means: itself if it has a slash, else the first on PATH.
 std::optional<std::filesystem::path> find_program(const std::string& name);

@@ -2,9 +2,12 @@
 
 #include <filesystem>
 
+#include "os/descriptor.h"
+
 namespace opbench::os {
 
-/// A new folder under the system's temporary folder, removed with its contents on destruction.
+/// A new folder under the system's temporary folder, removed with its contents on destruction. It is locked
+/// while it lives, and a program's first one removes those that killed runs left behind.
 class ScratchFolder {
  public:
   ScratchFolder();
@@ -16,6 +19,7 @@ class ScratchFolder {
 
  private:
   std::filesystem::path path_;
+  Descriptor lock_;
 };
 
 }  // namespace opbench::os

@@ -6,18 +6,14 @@
 
 namespace opbench::profilers {
 
-void AfterTiming::check(const sweep::Options& run, client::Worker& worker) {
+void AfterTiming::prepare(const sweep::Options& run, client::Worker& worker) {
   run_options_ = &run;
-  prepare(worker);
+  get_ready(worker);
 }
 
-bool AfterTiming::resumed(const spec::Case& c) {
-  cases_.push_back(c);
-  return true;
-}
-
-void AfterTiming::after_row(client::Worker&, const results::Row& row) {
-  if (!results::is_failure(row.status)) cases_.push_back(row.subject);
+results::State AfterTiming::take(client::Worker&, results::Row& row) {
+  cases_.push_back(row.subject);
+  return results::State::missing;
 }
 
 void AfterTiming::finish(client::Worker& worker) {
@@ -26,7 +22,13 @@ void AfterTiming::finish(client::Worker& worker) {
   } catch (const os::Interrupted&) {
     spdlog::debug("interrupted: each profile now saves what it has");
   }
+  // Where all that is left has failed before, the files of that run stand.
+  if (cases_.empty() && run_options().destination.resume) return;
   run(worker, cases_);
+  results::LateAttempt done{name, {results::State::done, options}};
+  for (const auto& c : cases_)
+    if (!undone_.contains(c.key)) done.keys.push_back(c.key);
+  if (!done.keys.empty()) file().write(done);
 }
 
 protocol::Calls AfterTiming::calls_of(const spec::Case& c, std::int64_t warmup,
@@ -47,9 +49,16 @@ void AfterTiming::check_kineto(client::Worker& worker, const std::optional<proto
   worker.stop();
 }
 
-void AfterTiming::fail(const std::string& message) {
+void AfterTiming::fail(std::span<const spec::Case> cases, const std::string& message) {
+  leave(cases, message);
+  results::LateAttempt failed{name, {results::State::failed, options, message}};
+  for (const auto& c : cases) failed.keys.push_back(c.key);
+  file().write(failed);
+}
+
+void AfterTiming::leave(std::span<const spec::Case> cases, const std::string& message) {
   spdlog::error("{}", message);
-  failed_ = true;
+  for (const auto& c : cases) undone_.insert(c.key);
 }
 
 }  // namespace opbench::profilers

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,17 +16,21 @@ namespace opbench::profilers {
 /// hooks or breaks can then cost no timing.
 class AfterTiming : public sweep::FollowUp {
  public:
-  void check(const sweep::Options& run, client::Worker& worker) final;
-  bool resumed(const spec::Case& c) override;
-  void begin(results::Writer& file, client::Worker&) final { file_ = &file; }
-  void after_row(client::Worker&, const results::Row& row) final;
+  using FollowUp::FollowUp;
+
+  void prepare(const sweep::Options& run, client::Worker& worker) final;
+  /// What is printed or written for all cases together is made again, whole, by each resume.
+  bool has_lost(const spec::Case&) const override { return true; }
+  void begin(results::Writer& file) final { file_ = &file; }
+  results::State take(client::Worker&, results::Row& row) final;
   void finish(client::Worker& worker) final;
-  bool failed() const final { return failed_; }
+  bool fell_short() const final { return !undone_.empty(); }
 
  protected:
   /// Before the sweep. Throws InputError.
-  virtual void prepare(client::Worker& worker) = 0;
-  /// `cases` are those that did not fail. After an interrupt, whatever waits throws os::Interrupted.
+  virtual void get_ready(client::Worker& worker) = 0;
+  /// `cases` are those that need it. Once it returns they are recorded as done, but for those that it gave to
+  /// `fail` or `leave`. After an interrupt, whatever waits throws os::Interrupted.
   virtual void run(client::Worker& worker, const std::vector<spec::Case>& cases) = 0;
 
   const sweep::Options& run_options() const { return *run_options_; }
@@ -33,14 +39,16 @@ class AfterTiming : public sweep::FollowUp {
   protocol::Calls calls_of(const spec::Case& c, std::int64_t warmup, std::int64_t iteration) const;
   /// Asks a worker whether it can record, and gives the timing a fresh one. Throws InputError.
   static void check_kineto(client::Worker& worker, const std::optional<protocol::Cupti>& cupti);
-  /// Logs it, and makes the run exit 1.
-  void fail(const std::string& message);
+  /// Logs the message, and records the cases as failed until they are retried.
+  void fail(std::span<const spec::Case> cases, const std::string& message);
+  /// For a fault that is none of theirs: the run exits 1, and the cases stay missing, for any resume.
+  void leave(std::span<const spec::Case> cases, const std::string& message);
 
  private:
   const sweep::Options* run_options_ = nullptr;
   results::Writer* file_ = nullptr;
   std::vector<spec::Case> cases_;
-  bool failed_ = false;
+  std::set<std::string> undone_;  ///< Keys.
 };
 
 }  // namespace opbench::profilers

@@ -10,7 +10,7 @@
 #include "profilers/tool.h"
 #include "sweep/follow_up.h"
 
-// What the flags of `opbench run` ask for. Each throws InputError from its `check`.
+// What the flags of `opbench run` ask for. Each throws InputError from its `prepare`.
 namespace opbench::profilers {
 
 struct TraceOptions {

@@ -14,7 +14,7 @@ namespace {
 
 /// "LOW HIGH BARS", with each bar's height as a digit in base 36. The last bar takes all beyond the range,
 /// which ends where outliers begin, so that they do not squeeze the rest into one bar.
-std::string histogram(const Timing& timing) {
+std::string histogram(const results::Timing& timing) {
   const stats::Summary all = timing.runs.size() == 1 ? timing.runs[0] : stats::summarize(timing.samples);
   const double high = std::min(all.max, std::max(all.p95, all.median + 3 * all.iqr));
   std::array<int, 32> counts{};
@@ -30,10 +30,10 @@ std::string histogram(const Timing& timing) {
   return text;
 }
 
-Facts case_totals(const std::set<const CaseRuns*>& cases) {
+Facts case_totals(const std::set<const results::CaseRuns*>& cases) {
   std::set<std::string> operators;
   std::size_t failed = 0, warned = 0;
-  for (const CaseRuns* runs : cases) {
+  for (const results::CaseRuns* runs : cases) {
     operators.insert(runs->subject().op_name);
     failed += runs->trouble() != nullptr && is_failure(runs->trouble()->status) ? 1 : 0;
     warned += runs->warnings().empty() ? 0 : 1;
@@ -60,13 +60,13 @@ Facts facts_of(const std::vector<const results::Header*>& headers) {
   };
   add("device", [](const auto& header) { return header.fact("device_name"); });
   add("libtorch", [](const auto& header) { return header.fact("libtorch_version"); });
-  add("samples", kind_of_sample);
+  add("samples", results::kind_of_sample);
   add("started", [](const auto& header) { return header.start_time; });
   return facts;
 }
 
 void save_case_page(const std::filesystem::path& path, const std::string& title, CaseTable cases) {
-  std::set<const CaseRuns*> distinct;
+  std::set<const results::CaseRuns*> distinct;
   std::set<const results::Header*> headers;
   cases.table.columns.push_back({"histogram", ""});
   for (std::size_t r = 0; r < cases.entries.size(); ++r) {

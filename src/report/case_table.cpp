@@ -25,23 +25,9 @@ Cell json_cell(const Json& value) {
   return value.is_string() ? value.get<std::string>() : to_line(value);
 }
 
-/// The value under these names, or null.
-const Json& within(const Json& object, std::initializer_list<std::string> names) {
-  static const Json absent;
-  const Json* value = &object;
-  for (const std::string& name : names) {
-    const auto found = value->find(name);
-    if (found == value->end()) return absent;
-    value = &*found;
-  }
-  return *value;
-}
-
-/// Checks and ceilings are recorded with one repeat only.
-const Json& extra(const CaseRuns& runs, std::initializer_list<std::string> names) {
-  const auto having = std::ranges::find_if(
-      runs.repeats, [&](const auto& row) { return !within(row.extra, names).is_null(); });
-  return within((having == runs.repeats.end() ? runs.repeats.front() : *having).extra, names);
+/// Checks and ceilings are recorded with repeat 0 only.
+const results::Row& followed_up(const results::CaseRuns& runs) {
+  return *std::ranges::min_element(runs.repeats, {}, &results::Row::repeat);
 }
 
 Cell quotient(std::optional<double> amount, double divisor) {
@@ -51,7 +37,7 @@ Cell quotient(std::optional<double> amount, double divisor) {
 const std::vector<Column> identity_columns{{"file", "file"}, {"op_name", "op"},          {"id", "id"},
                                            {"key", ""},      {"arguments", "arguments"}, {"count", "count"}};
 
-void add_identity(Cells& row, const CaseRuns& runs) {
+void add_identity(Cells& row, const results::CaseRuns& runs) {
   const spec::Case& subject = runs.subject();
   append(row, {cell_of(runs.file), subject.op_name, subject.id, subject.key, spec::describe(subject.config),
                cell_of(subject.count)});
@@ -82,7 +68,8 @@ const std::vector<Column> timing_columns{{"pass", "pass"},
                                          {"peak_flops_per_second", "", Unit::flops_per_second},
                                          {"peak_bytes_per_second", "", Unit::bytes_per_second}};
 
-void add_timing(Cells& row, const CaseRuns& runs, protocol::Pass pass, const Timing& timing) {
+void add_timing(Cells& row, const results::CaseRuns& runs, protocol::Pass pass,
+                const results::Timing& timing) {
   const stats::Summary summary = timing.summary();
   const auto spread = [&](double value) { return summary.count > 1 ? Cell(value) : Cell(); };
   append(row,
@@ -95,12 +82,16 @@ void add_timing(Cells& row, const CaseRuns& runs, protocol::Pass pass, const Tim
   const auto& mebibytes = measured.measure.memory;
   const double peak = mebibytes.empty() ? 0 : std::ranges::max(mebibytes) * 1024 * 1024;
   const double seconds = summary.median / 1e3;
-  const Json& roof = extra(runs, {"roofline", name_of(pass)});
   append(row, {peak > 0 ? Cell(peak) : Cell(), cell_of(measured.flops), cell_of(measured.bytes),
-               quotient(measured.flops, seconds), quotient(measured.bytes, seconds),
-               quotient(number_in(json_cell(within(roof, {"limit_ms"}))), summary.median),
-               json_cell(within(roof, {"bound"})), json_cell(within(roof, {"flops_per_second"})),
-               json_cell(within(roof, {"bytes_per_second"}))});
+               quotient(measured.flops, seconds), quotient(measured.bytes, seconds)});
+  const auto& limits = followed_up(runs).roofline;
+  if (const auto found = limits.find(name_of(pass)); found == limits.end()) {
+    append(row, {Cell(), Cell(), Cell(), Cell()});
+  } else {
+    const results::Limit& limit = found->second;
+    append(row, {quotient(limit.limit_ms, summary.median), name_of(limit.bound),
+                 cell_of(limit.flops_per_second), limit.bytes_per_second});
+  }
 }
 
 const std::vector<Column> outcome_columns{{"check", "check"},     {"relative_error", "rel. error"},
@@ -109,24 +100,25 @@ const std::vector<Column> outcome_columns{{"check", "check"},     {"relative_err
                                           {"implementation", ""}, {"host", ""},
                                           {"device", ""}};
 
-void add_outcome(Cells& row, const CaseRuns& runs) {
+void add_outcome(Cells& row, const results::CaseRuns& runs) {
   const results::Row* trouble = runs.trouble();
   const results::Row& shown = trouble != nullptr ? *trouble : runs.repeats.front();
   const std::vector<std::string> warnings = runs.warnings();
+  const auto& check = followed_up(runs).check;
   std::string topics, texts;
   for (const std::string& warning : warnings) {
-    topics.append(topics.empty() ? "" : ", ").append(topic_of(warning));
+    topics.append(topics.empty() ? "" : ", ").append(results::topic_of(warning));
     texts.append(texts.empty() ? "" : "\n").append(warning);
   }
   append(row,
-         {json_cell(extra(runs, {"check", "verdict"})), json_cell(extra(runs, {"check", "relative_error"})),
+         {check ? Cell(name_of(check->verdict)) : Cell(), check ? cell_of(check->relative_error) : Cell(),
           name_of(shown.status), cell_of(shown.error), cell_of(topics), cell_of(texts),
           cell_of(shown.measurement.implementation), cell_of(shown.host), cell_of(shown.device)});
 }
 
-std::vector<std::string> axis_names(const std::vector<CaseRuns>& cases) {
+std::vector<std::string> axis_names(const std::vector<results::CaseRuns>& cases) {
   std::vector<std::string> names;
-  for (const CaseRuns& runs : cases) {
+  for (const results::CaseRuns& runs : cases) {
     for (const auto& axis : runs.subject().axes.items()) {
       if (std::ranges::find(names, axis.key()) == names.end()) names.push_back(axis.key());
     }
@@ -136,7 +128,7 @@ std::vector<std::string> axis_names(const std::vector<CaseRuns>& cases) {
 
 }  // namespace
 
-CaseTable case_table(const std::vector<CaseRuns>& cases, protocol::Metric metric) {
+CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Metric metric) {
   CaseTable result{.metric = metric};
   std::vector<Column>& columns = result.table.columns;
   for (const auto* part : {&identity_columns, &timing_columns, &outcome_columns}) {
@@ -145,8 +137,9 @@ CaseTable case_table(const std::vector<CaseRuns>& cases, protocol::Metric metric
   const std::vector<std::string> axes = axis_names(cases);
   for (const std::string& axis : axes) columns.push_back({"axis." + axis, ""});
 
-  for (const CaseRuns& runs : cases) {
-    const auto add_row = [&](std::optional<protocol::Pass> pass, const std::optional<Timing>& timing) {
+  for (const results::CaseRuns& runs : cases) {
+    const auto add_row = [&](std::optional<protocol::Pass> pass,
+                             const std::optional<results::Timing>& timing) {
       result.entries.push_back({&runs, pass});
       Cells& row = result.table.rows.emplace_back();
       row.reserve(columns.size());
@@ -154,7 +147,7 @@ CaseTable case_table(const std::vector<CaseRuns>& cases, protocol::Metric metric
       if (timing) add_timing(row, runs, *pass, *timing);
       row.resize(identity_columns.size() + timing_columns.size());
       add_outcome(row, runs);
-      for (const std::string& axis : axes) row.push_back(json_cell(within(runs.subject().axes, {axis})));
+      for (const std::string& axis : axes) row.push_back(json_cell(runs.subject().axes.value(axis, Json())));
     };
     const std::size_t before = result.entries.size();
     for (const protocol::Pass pass : {protocol::Pass::forward, protocol::Pass::backward}) {
@@ -181,12 +174,12 @@ void CaseTable::keep(const std::vector<std::size_t>& rows) {
 std::vector<std::string> warning_lines(const CaseTable& cases) {
   struct Topic {
     std::string example;
-    std::set<const CaseRuns*> cases;
+    std::set<const results::CaseRuns*> cases;
   };
   std::map<std::string, Topic> topics;
   for (const Entry& entry : cases.entries) {
     for (const std::string& warning : entry.runs->warnings()) {
-      Topic& topic = topics[topic_of(warning)];
+      Topic& topic = topics[results::topic_of(warning)];
       const spec::Case& subject = entry.runs->subject();
       if (topic.cases.empty()) topic.example = fmt::format("{}|{}: {}", subject.op_name, subject.id, warning);
       topic.cases.insert(entry.runs);

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "report/cases.h"
 #include "report/table.h"
+#include "results/cases.h"
 
 namespace opbench::report {
 
 /// What a row of the table is about. A case with no samples has one row, with no pass.
 struct Entry {
-  const CaseRuns* runs = nullptr;
+  const results::CaseRuns* runs = nullptr;
   std::optional<protocol::Pass> pass;
 };
 
@@ -25,7 +25,7 @@ struct CaseTable {
 };
 
 /// A row for each pass of each case. docs/reports.md lists the fields.
-CaseTable case_table(const std::vector<CaseRuns>& cases, protocol::Metric metric);
+CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Metric metric);
 
 /// A line for each topic of the rows' warnings: how many cases have it, and the first one's words.
 std::vector<std::string> warning_lines(const CaseTable& cases);

@@ -19,7 +19,7 @@ Json benchmark_context(const CaseTable& cases) {
   context["date"] = header.start_time;
   context["host_name"] = header.fact("hostname");
   for (const char* fact : {"device_name", "libtorch_version"}) context[fact] = header.fact(fact);
-  context["sample"] = kind_of_sample(header);
+  context["sample"] = results::kind_of_sample(header);
   return context;
 }
 
@@ -40,8 +40,8 @@ std::vector<std::string> benchmark_names(const CaseTable& cases) {
     for (std::size_t r = 0; r < names.size(); ++r)
       if (suffixes[names[r]].size() > 1) names[r] += '/' + suffix(*cases.entries[r].runs);
   };
-  tell_apart_by([](const CaseRuns& runs) { return runs.subject().key; });
-  tell_apart_by([](const CaseRuns& runs) { return runs.file; });
+  tell_apart_by([](const results::CaseRuns& runs) { return runs.subject().key; });
+  tell_apart_by([](const results::CaseRuns& runs) { return runs.file; });
   return names;
 }
 
@@ -62,7 +62,7 @@ std::vector<Json> repetitions(const Entry& entry, protocol::Metric metric) {
     run[failed ? "error_message" : "skip_message"] = trouble != nullptr ? trouble->error : "no samples";
     return found;
   }
-  const Timing timing = *entry.runs->timing(*entry.pass, metric);
+  const results::Timing timing = *entry.runs->timing(*entry.pass, metric);
   for (std::size_t i = 0; i < timing.runs.size(); ++i) {
     const protocol::PassMeasurement& measured = timing.rows[i]->measurement.of(*entry.pass);
     const stats::Summary& summary = timing.runs[i];

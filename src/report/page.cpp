@@ -1,13 +1,10 @@
 #include "report/page.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <fstream>
+#include <set>
 
-#include "os/descriptor.h"
-#include "os/replacing.h"
 #include "page_template.h"
 #include "report/cell_text.h"
 #include "text/error.h"
@@ -87,23 +84,23 @@ std::string to_html(const Page& page, const Table& table) {
 }
 
 void check_page_path(const std::filesystem::path& path, const std::vector<std::string>& inputs) {
-  std::error_code ignored;
-  os::check_is_no_input(path, inputs);
-  os::check_replaceable(path, "a page", "<!doctype html");
-  const auto target =
-      std::filesystem::exists(path, ignored) ? path : std::filesystem::absolute(path).parent_path();
-  if (std::filesystem::is_directory(path, ignored) || access(target.c_str(), W_OK) != 0) {
-    throw InputError(
-        fmt::format("--html {}: cannot write there. Name a file in a folder that exists.", path.string()));
-  }
+  for (const std::string& input : inputs) os::protect_input(input);
+  open_page(path);
+}
+
+os::Output open_page(const std::filesystem::path& path) {
+  os::Output output(path, {"a page", "<!doctype html"});
+  const std::set<std::string> other_formats{".png", ".jpg", ".jpeg", ".gif", ".svg",
+                                            ".pdf", ".csv", ".json", ".md",  ".xlsx"};
+  if (const auto ending = text::lower(path.extension().string()); other_formats.contains(ending))
+    throw InputError(fmt::format("--html writes a web page, not a {} file. End its name in .html", ending));
+  return output;
 }
 
 void save_page(const std::filesystem::path& path, const Page& page, const Table& table) {
-  const std::string html = to_html(page, table);
-  std::ofstream out(path, std::ios::binary);
-  out << html;
-  out.close();
-  if (!out) os::throw_errno("cannot write " + path.string());
+  os::Output output = open_page(path);
+  output.write(to_html(page, table));
+  output.commit();
 }
 
 }  // namespace opbench::report

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "os/output.h"
 #include "report/table.h"
 
 namespace opbench::report {
@@ -26,6 +27,8 @@ std::string to_html(const Page& page, const Table& table);
 
 /// Throws InputError if a page could not be saved at `path`, or would replace one of `inputs`.
 void check_page_path(const std::filesystem::path& path, const std::vector<std::string>& inputs);
+/// Throws InputError.
+os::Output open_page(const std::filesystem::path& path);
 void save_page(const std::filesystem::path& path, const Page& page, const Table& table);
 
 }  // namespace opbench::report

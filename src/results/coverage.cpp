@@ -15,15 +15,11 @@ long shard_count(const std::string& name) {
 }  // namespace
 
 void Coverage::begin(const Header& header, const std::string& file) {
-  std::string shard = "0/1";
-  read_field(header.run_options, "shard", shard);
-  shard_ = &shards_[shard];
+  shard_ = &shards_[header.options.shard];
   part_ = &shard_->parts[file];
-  part_->cases = 0;
-  part_->repeats = 1;
-  read_field(header.run_options, "cases", part_->cases);
-  read_field(header.run_options, "repeat", part_->repeats);
-  read_field(header.run_options, "sweep_hash", part_->sweep_hash);
+  part_->cases = header.options.cases;
+  part_->repeats = header.options.repeat;
+  part_->sweep_hash = header.options.sweep_hash.value_or("");
 }
 
 void Coverage::count(const Row& row) {

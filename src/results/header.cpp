@@ -1,15 +1,29 @@
+#include "results/header.h"
+
 #include <fmt/format.h>
 
-#include "results/records.h"
+#include <algorithm>
+#include <set>
 
 namespace opbench::results {
+
+OPBENCH_JSON_FIELDS(RunOptions, environment, devices, repeat, shard, timeout, command, cases, sweep_hash,
+                    follow_ups)
+
 namespace {
 
-/// Options that change what a sample is, or how many there are.
-const std::vector<std::string> telling_options{
-    "exec_mode", "cache",   "backward", "warmup",  "iteration", "max_time", "metric", "cuda_graph",
-    "rotate",    "no_grad", "seed",     "threads", "tf32",      "autotune", "malloc", "flush_bytes"};
-const std::vector<std::string> telling_facts{"device_name", "libtorch_version", "libtorch_build"};
+/// The options that say which cases run, where and for how long, and not what a sample is. Libraries are
+/// compared by their bytes, and each row records its own follow-ups.
+const std::set<std::string> harmless_options{"devices", "repeat",     "shard",     "timeout",   "command",
+                                             "cases",   "sweep_hash", "libraries", "follow_ups"};
+
+Json flattened(const RunOptions& options) {
+  Json flat = options.setup;
+  flat.update(options.settings);
+  flat["cache"] = options.settings.cache_state();
+  flat.update(options);
+  return flat;
+}
 
 std::string shown(const Json& object, const std::string& name) {
   const auto found = object.find(name);
@@ -17,46 +31,34 @@ std::string shown(const Json& object, const std::string& name) {
   return found->is_string() ? found->get<std::string>() : to_line(*found);
 }
 
-std::string device_type(const Header& header) {
-  const auto device = shown(header.run_options, "device");
-  return device.substr(0, device.find(':'));
+/// The first release recorded its follow-ups only as flags of its command.
+Json follow_ups_in(const std::vector<std::string>& command) {
+  Json found = Json::object();
+  for (const std::string& word : command) {
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag == "--check" || flag == "--dump" || flag == "--roofline" || flag == "replay")
+      found.emplace(flag.substr(flag.rfind('-') + 1), Json::object());
+    if (flag == "--rtol" || flag == "--atol")
+      found["check"][flag.substr(2)] = std::strtod(word.substr(word.find('=') + 1).c_str(), nullptr);
+    if (flag == "--profile-memory") found["replay"]["memory"] = true;
+  }
+  return found;
 }
 
-/// Only how many: shards that run side by side have different ones.
-std::string pinned_cpus(const Header& header) {
-  const auto count = header.run_options.value("pin", Json::array()).size();
-  return count == 0 ? "unset" : fmt::format("{} CPU(s)", count);
+/// Adds what older releases did and did not write down.
+Json upgraded(Json options) {
+  options.emplace("follow_ups", follow_ups_in(options.value("command", std::vector<std::string>())));
+  if (!shown(options, "device").starts_with("cpu")) options.emplace("flush", "write");
+  return options;
 }
 
-std::string library_lines(const Header& header) {
-  std::vector<std::string> lines;
-  for (const auto& library : header.sys_info.at("libraries")) lines.push_back(to_line(library));
-  return lines.empty() ? "none" : text::join(lines, "\n");
-}
-
-/// PARAM's options under opbench's names, as far as they go.
-Json options_of(const Header& header) {
-  return header.format_version ? header.run_options : Json(header.settings());
-}
-
-/// The first lines at which two long texts part.
-std::pair<std::string, std::string> parting_lines(const std::string& a, const std::string& b) {
-  const auto left = text::split(a, '\n'), right = text::split(b, '\n');
-  const auto [in_left, in_right] = std::ranges::mismatch(left, right);
-  const auto brief = [](auto line, auto end) {
-    return line == end ? std::string("nothing") : std::string(text::trim(*line).substr(0, 80));
-  };
-  return {brief(in_left, left.end()), brief(in_right, right.end())};
-}
-
-}  // namespace
-
-protocol::Settings Header::settings() const {
-  if (format_version) return run_options.get<protocol::Settings>();
-  protocol::Settings settings{.cache = protocol::Cache::warm};
+RunOptions options_of_param(const Json& given) {
+  RunOptions options{.setup = {.device = shown(given, "device")},
+                     .settings = {.cache = protocol::Cache::warm}};
+  auto& settings = options.settings;
   // PARAM writes its enums either by value or as "OpExecutionMode.DISCRETE".
   const auto word = [&](const std::string& name) {
-    const auto value = text::lower(shown(run_options, name));
+    const auto value = text::lower(shown(given, name));
     return value.substr(value.rfind('.') + 1);
   };
   for (const auto mode : {protocol::Mode::continuous, protocol::Mode::continuous_events})
@@ -64,10 +66,44 @@ protocol::Settings Header::settings() const {
       settings.exec_mode = mode;
   settings.backward = word("pass_type") == "backward";
   settings.cuda_graph = word("cuda_graph") == "true";
-  read_field(run_options, "warmup", settings.warmup);
-  read_field(run_options, "iteration", settings.iteration);
-  return settings;
+  read_field(given, "warmup", settings.warmup);
+  read_field(given, "iteration", settings.iteration);
+  return options;
 }
+
+/// All that bears on the times of `run`, as far as the header of `other` tells it too.
+Json conditions(const Header& run, const Header& other) {
+  const RunOptions& options = run.options;
+  const bool both_ours = run.format_version && other.format_version;
+  Json found = both_ours ? flattened(options) : Json(options.settings);
+  for (const auto& name : harmless_options) found.erase(name);
+  // Shards that run side by side have different GPUs and CPUs.
+  found["device"] = options.setup.device.substr(0, options.setup.device.find(':'));
+  found["pin"] =
+      both_ours && !options.setup.pin.empty() ? fmt::format("{} CPU(s)", options.setup.pin.size()) : "unset";
+  found.erase("environment");
+  if (options.environment && other.options.environment) found.update(*options.environment);
+  if (run.sys_info.contains("libraries") && other.sys_info.contains("libraries")) {
+    const Json& libraries = run.sys_info["libraries"];
+    found["load"] = libraries.empty() ? "none" : text::join(libraries, "\n");
+  }
+  for (const char* name : {"device_name", "libtorch_version", "libtorch_build"})
+    if (!run.fact(name).empty() && !other.fact(name).empty()) found[name] = run.fact(name);
+  return found;
+}
+
+/// The first lines at which two long texts part.
+std::string parting_lines(const std::string& a, const std::string& b) {
+  const auto left = text::split(a, '\n'), right = text::split(b, '\n');
+  const auto [in_left, in_right] = std::ranges::mismatch(left, right);
+  const auto brief = [](auto line, auto end) {
+    constexpr std::size_t longest = 80;
+    return line == end ? std::string("nothing") : std::string(text::trim(*line).substr(0, longest));
+  };
+  return brief(in_left, left.end()) + " and " + brief(in_right, right.end());
+}
+
+}  // namespace
 
 std::string Header::fact(const std::string& name) const {
   if (!format_version && name == "libtorch_version") return fact("pytorch_version");
@@ -75,24 +111,53 @@ std::string Header::fact(const std::string& name) const {
   return found != sys_info.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
+Json line_of(const Header& header) {
+  if (!header.line_read.is_null()) return header.line_read;
+  const protocol::Settings& settings = header.options.settings;
+  Json options = flattened(header.options);
+  // PARAM's names, for the programs that read its files.
+  options["pass_type"] = settings.backward ? "backward" : "forward";
+  options["op_exec_mode"] = settings.exec_mode;
+  options["cuda_l2_cache"] = settings.cache_state() == protocol::Cache::warm;
+  for (const char* name : {"warmup", "iteration"}) options.emplace(name, nullptr);
+  return {{"run_options", options},
+          {"sys_info", header.sys_info},
+          {"start_time", header.start_time},
+          {"format_version", format_version}};
+}
+
+Header header_from(const Json& line) {
+  Header header{.line_read = line};
+  read_field(line, "sys_info", header.sys_info);
+  read_field(line, "start_time", header.start_time);
+  read_field(line, "format_version", header.format_version);
+  const Json& given = line.at("run_options");
+  if (!given.is_object() || !header.sys_info.is_object())
+    throw InputError("a header's run_options and sys_info must be objects");
+  if (header.format_version > format_version) {
+    throw InputError(fmt::format("format version {} is newer than the {} that this opbench reads. Upgrade it",
+                                 *header.format_version, format_version));
+  }
+  if (!header.format_version) {
+    header.options = options_of_param(given);
+    return header;
+  }
+  const Json options = upgraded(given);
+  options.get_to(header.options);
+  options.get_to(header.options.setup);
+  options.get_to(header.options.settings);
+  return header;
+}
+
 std::vector<std::string> differences(const Header& a, const Header& b) {
+  const Json left = conditions(a, b), right = conditions(b, a);
+  Json either = left;
+  either.update(right);
   std::vector<std::string> found;
-  const auto compare = [&](const std::string& name, const std::string& left, const std::string& right) {
-    if (left == right) return;
-    const auto [left_line, right_line] = parting_lines(left, right);
-    found.push_back(fmt::format("{}: {} and {}", name, left_line, right_line));
-  };
-  const Json left = options_of(a), right = options_of(b);
-  const bool both_ours = a.format_version && b.format_version;
-  compare("device", device_type(a), device_type(b));
-  for (const auto& name : telling_options)
-    if (both_ours || (left.contains(name) && right.contains(name)))
-      compare(name, shown(left, name), shown(right, name));
-  if (both_ours) compare("pin", pinned_cpus(a), pinned_cpus(b));
-  if (a.sys_info.contains("libraries") && b.sys_info.contains("libraries"))
-    compare("load", library_lines(a), library_lines(b));
-  for (const auto& name : telling_facts)
-    if (!a.fact(name).empty() && !b.fact(name).empty()) compare(name, a.fact(name), b.fact(name));
+  for (const auto& [name, value] : either.items()) {
+    if (shown(left, name) != shown(right, name))
+      found.push_back(name + ": " + parting_lines(shown(left, name), shown(right, name)));
+  }
   return found;
 }
 

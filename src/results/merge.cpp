@@ -1,80 +1,134 @@
 #include "results/merge.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <set>
-#include <unordered_map>
+#include <span>
 
 #include "results/coverage.h"
+#include "results/ledger.h"
 #include "results/reader.h"
 
 namespace opbench::results {
 namespace {
 
-struct Place {
-  std::size_t file = 0;
-  std::uint64_t row = 0;
-  bool operator==(const Place&) const = default;
+std::string first_few(const std::vector<std::string>& items) {
+  constexpr std::size_t shown = 10;
+  const auto listed = text::join(std::span(items).first(std::min(shown, items.size())), ", ");
+  return items.size() > shown ? fmt::format("{} and {} more", listed, items.size() - shown) : listed;
+}
+
+class Merger {
+ public:
+  void survey(const std::filesystem::path& file) {
+    const auto first_row = first_rows_.emplace_back(ledger_.rows_added());
+    const auto note_row = [&](const Row& row) {
+      if (const auto* earlier = ledger_.find(row.subject.key, row.repeat);
+          earlier && earlier->row < first_row)
+        repeated_.push_back(full_id(row.subject));
+      ledger_.add(row);
+      coverage_.count(row);
+    };
+    scan(file, {.header = [&](const auto& header) { note(header, file); },
+                .row = note_row,
+                .other = [&](const Json& line) { ledger_.add(line); }});
+  }
+
+  void copy(const std::vector<std::filesystem::path>& inputs, Writer& output) {
+    if (!first_) throw InputError("the files are empty, so there is nothing to merge");
+    for (std::size_t file = 0; file < inputs.size(); ++file) {
+      const auto copy_row = [&, place = first_rows_[file]](const Row& row) mutable {
+        // A file that is still being written may have grown since the survey.
+        const auto* entry = ledger_.find(row.subject.key, row.repeat);
+        if (const auto here = place++; entry == nullptr || entry->row != here) return;
+        output.write(line_of(row));
+        count(row, *entry);
+      };
+      scan(inputs[file], {.header = [&](const auto& header) { output.write(line_of(*header)); },
+                          .row = copy_row,
+                          .other = [&](const Json& line) { output.write(line); }});
+    }
+    output.commit();
+    spdlog::info("{} rows from {} files are in {}", rows_, inputs.size(), output.path().string());
+  }
+
+  bool conclude(const spec::Cursor& expected) {
+    for (const auto& difference : differing_) spdlog::warn("the runs differ in {}", difference);
+    if (!repeated_.empty())
+      spdlog::warn("{} repeated, and the last file's row is kept: {}", repeated_.size(),
+                   first_few(repeated_));
+    const auto missing = expected ? lacking(expected) : coverage_.gaps();
+    if (!expected && missing.empty()) warn_of_doubts();
+    if (!missing.empty()) spdlog::error("missing: {}", first_few(missing));
+    if (!unfinished_.empty()) spdlog::error("timed, but still missing: {}", first_few(unfinished_));
+    if (failures_ > 0) spdlog::error("{} of the rows are failures or mismatches", failures_);
+    return missing.empty() && unfinished_.empty() && failures_ == 0;
+  }
+
+ private:
+  void note(const std::shared_ptr<const Header>& header, const std::string& file) {
+    if (!first_) first_ = header;
+    for (auto& difference : differences(*first_, *header)) differing_.insert(std::move(difference));
+    coverage_.begin(*header, file);
+  }
+
+  void count(const Row& row, const Ledger::Entry& entry) {
+    ++rows_;
+    const auto attempts = entry.attempts();
+    bool any_failed = entry.timing == State::failed;
+    for (const auto& [name, attempt] : attempts) {
+      any_failed |= attempt.state == State::failed;
+      if (const Json& first = options_.emplace(name, attempt.options).first->second; first != attempt.options)
+        differing_.insert(fmt::format("{}: {} and {}", name, to_line(first), to_line(attempt.options)));
+    }
+    failures_ += any_failed;
+    if (row.repeat > 0 || entry.timing == State::failed) return;
+    for (const auto& [name, options] : row.header->options.follow_ups)
+      if (!attempts.contains(name)) unfinished_.push_back(name + " of " + full_id(row.subject));
+  }
+
+  std::vector<std::string> lacking(const spec::Cursor& expected) const {
+    std::vector<std::string> missing;
+    const int repeats = coverage_.repeats();
+    while (const auto c = expected()) {
+      int found = 0;
+      while (found < repeats && ledger_.find(c->key, found) != nullptr) ++found;
+      if (found < repeats)
+        missing.push_back(full_id(*c) + (found > 0 ? fmt::format(" (repeat {})", found) : ""));
+    }
+    return missing;
+  }
+
+  void warn_of_doubts() const {
+    if (const auto files = coverage_.unfinished(); !files.empty()) {
+      spdlog::warn("unfinished: {}. Give the config with -c to learn if the other files hold the rest",
+                   text::join(files, ", "));
+    }
+    if (coverage_.mixes_sweeps()) {
+      spdlog::warn(
+          "the shards were cut from different sets of cases, so some may be missing. Give the config with -c "
+          "to learn which");
+    }
+  }
+
+  Ledger ledger_;
+  Coverage coverage_;
+  std::shared_ptr<const Header> first_;
+  std::vector<std::uint64_t> first_rows_;  ///< Each file's, as the ledger counts them.
+  std::map<std::string, Json> options_;    ///< The first seen of each follow-up.
+  std::set<std::string> differing_;
+  std::vector<std::string> repeated_, unfinished_;
+  std::uint64_t rows_ = 0, failures_ = 0;
 };
 
 }  // namespace
 
-Merged merge(const std::vector<std::filesystem::path>& inputs, const spec::Cursor& expected, Writer& output) {
-  Merged merged;
-  std::unordered_map<std::string, Place> last;
-  std::set<std::string> differing;
-  std::shared_ptr<const Header> first;
-  Coverage coverage;
-  Place place;
-  const auto survey_header = [&](const std::shared_ptr<const Header>& header) {
-    if (!first) first = header;
-    for (auto& difference : differences(*first, *header)) differing.insert(std::move(difference));
-    coverage.begin(*header, inputs[place.file]);
-  };
-  const auto survey_row = [&](const Row& row) {
-    ++place.row;
-    const auto entry = last.emplace(identity(row), place).first;
-    coverage.count(row);
-    if (entry->second.file != place.file)
-      merged.repeated.push_back(row.subject.op_name + '|' + row.subject.id);
-    entry->second = place;
-  };
-  for (std::size_t file = 0; file < inputs.size(); ++file) {
-    place = {file, 0};
-    scan(inputs[file], {.header = survey_header, .row = survey_row});
-  }
-  if (!first) throw InputError("the files are empty, so there is nothing to merge");
-
-  const auto copy_row = [&](const Row& row) {
-    ++place.row;
-    // A file that is still being written may have grown since the survey.
-    if (const auto entry = last.find(identity(row)); entry == last.end() || entry->second != place) return;
-    output.write(line_of(row));
-    ++merged.rows;
-    merged.failures += is_failure(row.status) || mismatched(row);
-  };
-  for (std::size_t file = 0; file < inputs.size(); ++file) {
-    place = {file, 0};
-    scan(inputs[file], {.header = [&](const auto& header) { output.write(*header); },
-                        .row = copy_row,
-                        .other = [&](const Json& line) { output.write(line); }});
-  }
-
-  merged.differences.assign(differing.begin(), differing.end());
-  if (!expected) {
-    merged.missing = coverage.gaps();
-    merged.unfinished = coverage.unfinished();
-    merged.mixes_sweeps = coverage.mixes_sweeps();
-  }
-  const int repeats = coverage.repeats();
-  while (const auto c = expected ? expected() : std::nullopt) {
-    int found = 0;
-    while (found < repeats && last.contains(identity(c->key, found))) ++found;
-    if (found < repeats)
-      merged.missing.push_back(c->op_name + '|' + c->id +
-                               (found > 0 ? fmt::format(" (repeat {})", found) : ""));
-  }
-  return merged;
+bool merge(const std::vector<std::filesystem::path>& inputs, const spec::Cursor& expected, Writer& output) {
+  Merger merger;
+  for (const auto& input : inputs) merger.survey(input);
+  merger.copy(inputs, output);
+  return merger.conclude(expected);
 }
 
 }  // namespace opbench::results

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <array>
 #include <cstring>
 #include <fstream>
 #include <unordered_map>
 
+#include "os/output.h"
 #include "results/lines.h"
 #include "spec/case/key.h"
 
@@ -32,16 +34,28 @@ Json parse_line(const std::string& line) {
   return value;
 }
 
-std::shared_ptr<const Header> header_from(const Json& line) {
-  auto header = std::make_shared<const Header>(line.get<Header>());
-  if (!header->run_options.is_object() || !header->sys_info.is_object())
-    throw InputError("a header's run_options and sys_info must be objects");
-  if (header->format_version > format_version) {
-    throw InputError(fmt::format("format version {} is newer than the {} that this opbench reads. Upgrade it",
-                                 *header->format_version, format_version));
+/// Without a limit, a device such as /dev/zero would be read until memory ends.
+constexpr std::size_t longest_header = 16 << 20, longest_line = 1 << 30;
+
+/// As std::getline, but it stops once the line is longer than `limit`.
+bool read_line(std::istream& file, std::string& line, std::size_t limit) {
+  std::array<char, 1 << 16> piece;
+  for (line.clear(); line.size() <= limit; file.clear()) {
+    file.getline(piece.data(), piece.size());
+    line.append(piece.data(), file.gcount() - (file.good() ? 1 : 0));
+    if (!file.fail() || file.eof() || file.bad()) return file.good() || (!line.empty() && !file.bad());
   }
-  header->settings();
-  return header;
+  return true;
+}
+
+/// The first release told of a follow-up that failed only in a warning, and did not say which it was.
+void add_attempts(Row& row, bool warned_of_failure) {
+  if (row.repeat > 0 || is_failure(row.status)) return;
+  for (const auto& [name, options] : row.header->options.follow_ups) {
+    const bool lost = warned_of_failure && !(name == "check" && row.check);
+    row.follow_ups[name] = {lost ? State::failed : State::done, options};
+  }
+  if (mismatched(row)) row.follow_ups["check"].state = State::failed;
 }
 
 /// Turns lines into records, and gives PARAM's rows what they lack.
@@ -53,15 +67,20 @@ class Scanner {
 
   std::function<void()> record_of(Json line) {
     if (line.contains("run_options")) {
-      header_ = header_from(line);
+      header_ = std::make_shared<const Header>(header_from(line));
       keys_ = std::make_unique<spec::KeyMaker>();
       return [this] { visit(visitor_.header, header_); };
     }
     if (!header_) throw InputError("it does not begin with a header line, which has \"run_options\"");
     if (!line.contains("op_name"))
       return [this, line = std::move(line)]() mutable { visit(visitor_.other, std::move(line)); };
+    const bool predates_attempts =
+        !header_->line_read["run_options"].contains("follow_ups") && !line.contains("follow_ups");
+    const bool warned = predates_attempts &&
+                        to_line(line.value("warnings", Json())).find("\"extra pass:") != std::string::npos;
     Row row = row_from(std::move(line));
     row.header = header_;
+    if (predates_attempts) add_attempts(row, warned);
     if (row.subject.key.empty()) complete(row);
     return [this, row = std::move(row)]() mutable { visit(visitor_.row, std::move(row)); };
   }
@@ -75,7 +94,7 @@ class Scanner {
   void complete(Row& row) {
     row.subject.key = keys_->next(row.subject.op_name, row.subject.config);
     row.host = header_->fact("hostname");
-    read_field(header_->run_options, "device", row.device);
+    read_field(header_->line_read["run_options"], "device", row.device);
     if (row.status == Status::ok && row.measurement.forward.samples().empty()) row.status = Status::skipped;
   }
 
@@ -108,14 +127,21 @@ void scan(const std::filesystem::path& path, const Visitor& visitor) {
     throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(file ? EISDIR : errno)));
   Scanner scanner(visitor);
   std::string line;
-  for (std::size_t number = 1; std::getline(file, line); ++number) {
+  const auto limit = [&] { return scanner.has_header() ? longest_line : longest_header; };
+  for (std::size_t number = 1; read_line(file, line, limit()); ++number) {
+    if (line.size() > limit()) {
+      throw InputError(
+          fmt::format("{}:{}: this is not a result file: the line is longer than the limit of {} MiB",
+                      path.string(), number, limit() >> 20));
+    }
     if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
     if (text::trim(line).empty()) continue;
     constexpr std::string_view header_start = "{\"run_options\"";
     const bool in_results =
         scanner.has_header() || header_start.starts_with(line) || line.starts_with(header_start);
     if (file.eof() && in_results && is_torn(line)) {
-      spdlog::warn("{}:{}: the last line was cut short and is left out", path.string(), number);
+      if (!visitor.quiet)
+        spdlog::warn("{}:{}: the last line was cut short and is left out", path.string(), number);
       return;
     }
     std::function<void()> deliver;
@@ -133,6 +159,7 @@ void scan(const std::filesystem::path& path, const Visitor& visitor) {
 }
 
 File read(const std::filesystem::path& path) {
+  os::protect_input(path);
   File file;
   std::unordered_map<std::string, std::size_t> places;
   const auto place_row = [&](Row row) {

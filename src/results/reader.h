@@ -15,6 +15,7 @@ struct Visitor {
   std::function<void(const std::shared_ptr<const Header>&)> header;
   std::function<void(Row)> row;
   std::function<void(Json)> other;  ///< finish_time, file names, a profiler's findings.
+  bool quiet = false;               ///< For a second reading, which would repeat the warnings of the first.
 };
 
 /// Visits every line in order, in constant memory. Any of the visitor's functions may be empty.

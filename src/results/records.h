@@ -8,28 +8,12 @@
 #include <vector>
 
 #include "protocol/measurement.h"
+#include "results/follow_ups.h"
+#include "results/header.h"
 #include "spec/case/case.h"
 
 // The lines of a result file. docs/results.md describes the format.
 namespace opbench::results {
-
-inline constexpr int format_version = 1;
-
-/// Begins a run. A file has one for each run that wrote to it, and a row belongs to the last before it.
-struct Header {
-  Json run_options = Json::object(), sys_info = Json::object();
-  std::string start_time;
-  std::optional<int> format_version;  ///< PARAM's files have none.
-
-  /// The run's options, typed. PARAM's runs count as warm, since its flush misses the data.
-  protocol::Settings settings() const;
-  /// A text field of sys_info, such as "hostname", "device_name" or "libtorch_version"; empty if absent.
-  std::string fact(const std::string& name) const;
-};
-OPBENCH_JSON_FIELDS(Header, run_options, sys_info, start_time, format_version)
-
-/// What differs between two runs and bears on their times, each as "threads: 1 and 4".
-std::vector<std::string> differences(const Header& a, const Header& b);
 
 enum class Status { ok, failed, crashed, timeout, skipped };
 OPBENCH_ENUM_NAMES(Status, "ok", "failed", "crashed", "timeout", "skipped")
@@ -52,12 +36,22 @@ struct Row {
   protocol::Measurement measurement;
   Files files;
   std::string host, device;
-  Json extra = Json::object();           ///< Further fields of the line, such as "check".
-  std::shared_ptr<const Header> header;  ///< Never null in a row that was read or that a sweep made.
+  std::map<std::string, Attempt> follow_ups;  ///< Those that ended before the row was written, by name.
+  std::optional<Check> check;
+  std::map<std::string, Limit> roofline;  ///< By the name of the pass.
+  Json replay;                            ///< Null but for the first repeat of a replay.
+  Json foreign = Json::object();          ///< Fields that other programs added, which a merge keeps.
+  std::shared_ptr<const Header> header;   ///< Never null in a row that was read or that a sweep made.
 };
 
 /// Whether --check found its results wrong.
 bool mismatched(const Row& row);
+
+/// Whether its timing failed, or a follow-up that the row records.
+bool failed(const Row& row);
+
+/// "OP|CONFIG|BUILD|INPUT".
+inline std::string full_id(const spec::Case& c) { return c.op_name + '|' + c.id; }
 
 /// Equal for two rows when the later one replaces the earlier.
 inline std::string identity(const std::string& key, int repeat) { return key + '/' + std::to_string(repeat); }

@@ -50,7 +50,7 @@ void read_series(const Json& metric, const std::string& phase, protocol::Series&
   }
 }
 
-/// Moves a field out of the line, so that what is left at the end is the row's `extra`.
+/// Moves a field out of the line, so that what is left at the end is the row's `foreign`.
 Json take(Json& line, const char* name) {
   const auto found = line.find(name);
   if (found == line.end()) return nullptr;
@@ -71,9 +71,12 @@ void take_into(Json& line, const char* name, std::optional<T>& field) {
 
 }  // namespace
 
-bool mismatched(const Row& row) {
-  const Json::json_pointer verdict("/check/verdict");
-  return row.extra.contains(verdict) && row.extra[verdict] == "mismatch";
+bool mismatched(const Row& row) { return row.check && row.check->verdict == CheckOutcome::mismatch; }
+
+bool failed(const Row& row) {
+  return is_failure(row.status) || std::ranges::any_of(row.follow_ups, [](const auto& each) {
+           return each.second.state == State::failed;
+         });
 }
 
 std::vector<std::string> changed_files(const Files& before, const Files& now) {
@@ -92,7 +95,7 @@ Json line_of(const Row& row) {
   }
   Json line = Json::object();
   // Growing an ordered object copies its values.
-  line.get_ref<Json::object_t&>().reserve(24 + row.extra.size());
+  line.get_ref<Json::object_t&>().reserve(24 + row.foreign.size());
   line["op_name"] = row.subject.op_name;
   line["id"] = row.subject.id;
   line["key"] = row.subject.key;
@@ -113,7 +116,11 @@ Json line_of(const Row& row) {
   if (!row.files.empty()) line["files"] = row.files;
   line["host"] = row.host;
   line["device"] = row.device;
-  line.update(row.extra);
+  if (!row.follow_ups.empty()) line["follow_ups"] = row.follow_ups;
+  write_field(line, "check", row.check);
+  if (!row.roofline.empty()) line["roofline"] = row.roofline;
+  if (!row.replay.is_null()) line["replay"] = row.replay;
+  line.update(row.foreign);
   return line;
 }
 
@@ -133,6 +140,10 @@ Row row_from(Json line) try {
   take_into(line, "error", row.error);
   take_into(line, "repeat", row.repeat);
   take_into(line, "files", row.files);
+  take_into(line, "follow_ups", row.follow_ups);
+  take_into(line, "check", row.check);
+  take_into(line, "roofline", row.roofline);
+  row.replay = take(line, "replay");
   take_into(line, "host", row.host);
   take_into(line, "device", row.device);
   take_into(line, "warnings", m.warnings);
@@ -155,7 +166,7 @@ Row row_from(Json line) try {
     read_series(metric[name], "measure", m.of(pass).measure);
   }
   for (auto& [name, value] : line.get_ref<Json::object_t&>())
-    if (!value.is_discarded()) row.extra[name] = std::move(value);
+    if (!value.is_discarded()) row.foreign[name] = std::move(value);
   return row;
 } catch (const Json::exception& error) {
   throw InputError(text::concat("a row has a field of the wrong type: ", error.what()));

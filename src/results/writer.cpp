@@ -1,17 +1,11 @@
 #include "results/writer.h"
 
-#include <fcntl.h>
-#include <fmt/format.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <cstring>
+#include <chrono>
 #include <ctime>
 
 #include "results/lines.h"
-#include "text/error.h"
 
 namespace opbench::results {
 namespace {
@@ -30,59 +24,31 @@ std::string unfinished_line(const os::Descriptor& file, std::int64_t size) {
 
 }  // namespace
 
-Writer::Writer(const std::filesystem::path& path, Existing existing) : path_(path), existing_(existing) {
-  // A limit on file sizes should be an error that is reported, like a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
-  constexpr int flags = O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC;
-  file_ = os::Descriptor(open(path.c_str(), flags | O_EXCL, 0666));
-  created_ = static_cast<bool>(file_);
-  if (!file_) file_ = os::Descriptor(open(path.c_str(), flags, 0666));
-  struct stat status{};
-  if (!file_ || fstat(file_.get(), &status) != 0)
-    throw InputError(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
-  regular_ = S_ISREG(status.st_mode);
-  if (!regular_) return;
+Writer::Writer(const std::filesystem::path& path, os::Existing existing)
+    : output_(path, existing), syncer_([this](const std::stop_token& stop) { sync_when_written(stop); }) {}
 
-  // Some cluster file systems have no locks, and are used without.
-  if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw InputError(path.string() + " is being written by another run. Wait for it, or choose another file");
-  size_ = lseek(file_.get(), 0, SEEK_END);
-  if (size_ > 0 && existing == Existing::refuse)
-    throw InputError(path.string() + " exists. Choose another file, or replace it with --force");
-  syncer_ = std::jthread([this](const std::stop_token& stop) { sync_when_written(stop); });
-}
-
-Writer::~Writer() {
-  syncer_ = {};
-  if (unsynced_) fdatasync(file_.get());
-  if (created_ && size_ == 0) unlink(path_.c_str());
-}
-
-void Writer::prepare_end() {
-  const std::string last = existing_ == Existing::keep ? unfinished_line(file_, size_) : "";
-  if (existing_ == Existing::replace) size_ = 0;
+void Writer::mend_last_line() {
+  const auto size = output_.size();
+  const std::string last = size > 0 ? unfinished_line(output_.descriptor(), size) : "";
   if (is_torn(last)) {
-    size_ -= static_cast<std::int64_t>(last.size());
+    output_.resize(size - std::ssize(last));
   } else if (!last.empty()) {
-    if (!file_.write_all("\n")) os::throw_errno("cannot write " + path_.string());
-    ++size_;
+    output_.write("\n");
   }
-  if (ftruncate(file_.get(), size_) != 0) os::throw_errno("cannot write " + path_.string());
 }
 
 void Writer::write(const Json& line) {
   const std::string bytes = to_line(line) + '\n';
   const std::lock_guard lock(mutex_);
-  if (regular_ && !written_) prepare_end();
-  written_ = true;
-  if (sync_error_ != 0 || !file_.write_all(bytes)) {
-    const int reason = sync_error_ != 0 ? sync_error_ : errno;
-    // Where even this fails, readers drop the torn line.
-    if (regular_) std::ignore = ftruncate(file_.get(), size_);
-    throw std::system_error(reason, std::generic_category(), "cannot write " + path_.string());
-  }
-  size_ += static_cast<std::int64_t>(bytes.size());
-  if (regular_ && !std::exchange(unsynced_, true)) wake_.notify_one();
+  if (sync_error_ != 0) throw os::WriteError(path(), sync_error_);
+  if (!std::exchange(written_, true)) mend_last_line();
+  output_.write(bytes);
+  if (output_.is_regular() && !std::exchange(unsynced_, true)) wake_.notify_one();
+}
+
+void Writer::commit() {
+  const std::lock_guard lock(mutex_);
+  output_.commit();
 }
 
 void Writer::sync_when_written(const std::stop_token& stop) {
@@ -91,14 +57,14 @@ void Writer::sync_when_written(const std::stop_token& stop) {
     wake_.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
     unsynced_ = false;
     lock.unlock();
-    const int error = fdatasync(file_.get()) == 0 || errno == EINVAL ? 0 : errno;
+    const int error = fdatasync(output_.descriptor().get()) == 0 || errno == EINVAL ? 0 : errno;
     lock.lock();
     if (error != 0) sync_error_ = error;
   }
 }
 
 std::filesystem::path Writer::sibling(const std::string& suffix) const {
-  return std::filesystem::path(path_).replace_extension().concat(suffix);
+  return std::filesystem::path(path()).replace_extension().concat(suffix);
 }
 
 std::string timestamp() {

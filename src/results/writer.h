@@ -1,46 +1,37 @@
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <filesystem>
 #include <mutex>
 #include <string>
 #include <thread>
 
-#include "os/descriptor.h"
+#include "os/output.h"
 #include "text/json.h"
 
 namespace opbench::results {
 
-/// What to do with results that the file already holds.
-enum class Existing { refuse, replace, keep };
-
-/// Appends whole lines to a result file, which it locks against other runs. Any thread may write.
+/// Appends whole lines to a result file, and syncs them to the disk within a second. Any thread may write.
 class Writer {
  public:
-  /// Throws InputError. Nothing in the file changes before the first write.
-  Writer(const std::filesystem::path& path, Existing existing);
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
-  /// Removes a file that it made and never wrote to.
-  ~Writer();
+  /// Throws InputError. A file that is kept changes at the first write, and one that is replaced at `commit`.
+  Writer(const std::filesystem::path& path, os::Existing existing);
 
-  /// Throws std::system_error, as on a full disk, and leaves the earlier lines intact.
+  /// Throws os::WriteError, as on a full disk, and leaves the earlier lines intact.
   void write(const Json& line);
+  /// Gives a new file its name. A file that is to outlast a kill is committed after its header.
+  void commit();
 
-  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& path() const { return output_.path(); }
   /// A name beside the file: "_trace.json" gives "out_trace.json" for "out.json".
   std::filesystem::path sibling(const std::string& suffix) const;
 
  private:
-  void prepare_end();
+  void mend_last_line();
   void sync_when_written(const std::stop_token& stop);
 
-  std::filesystem::path path_;
-  Existing existing_;
-  os::Descriptor file_;
-  bool created_ = false, regular_ = false, written_ = false, unsynced_ = false;
-  std::int64_t size_ = 0;
+  os::Output output_;
+  bool written_ = false, unsynced_ = false;
   int sync_error_ = 0;
   std::mutex mutex_;
   std::condition_variable_any wake_;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "results/follow_ups.h"
 #include "text/units.h"
 
 namespace opbench::roofline {
@@ -17,7 +18,7 @@ struct Rates {
   Seconds call{};
 };
 
-enum class Resource { compute, memory };
+using results::Resource;
 
 /// Times a case, given as the words after --op. Nothing if this device cannot run it.
 using Probe = std::function<std::optional<Rates>(Resource, const std::vector<std::string>& call)>;

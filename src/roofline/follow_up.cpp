@@ -35,32 +35,23 @@ std::int64_t cache_bytes(const protocol::WorkerInfo& worker) {
 
 class Roofline : public sweep::FollowUp {
  public:
-  void check(const sweep::Options& options, client::Worker& worker) override {
-    settings_ = options.settings;
-    if (settings_.warmup == 0 && settings_.iteration == 0) {
-      throw InputError("-w 0 -i 0 runs no case, so there is nothing for --roofline");
-    }
-    if (kept_without_ > 0)
-      spdlog::warn("{} rows of the resumed file were timed without --roofline, and get no share",
-                   kept_without_);
+  Roofline() : FollowUp("roofline") {}
+
+  void prepare(const sweep::Options& run, client::Worker& worker) override {
+    settings_ = run.settings;
+    if (settings_.iteration == 0) throw InputError("-i 0 times no case, so there is nothing for --roofline");
     ceilings_.emplace([this](Resource resource, const auto& call) { return probe(resource, call); },
                       cache_bytes(worker.info()));
   }
 
-  void kept(const results::Row& row) override {
-    const auto command = row.header->run_options.value("command", Json::array());
-    kept_without_ += std::ranges::count(command, "--roofline") == 0;
-  }
+  void begin(results::Writer& file) override { file_ = &file; }
 
-  void begin(results::Writer& file, client::Worker& /*worker*/) override { file_ = &file; }
-
-  void after_case(client::Worker& worker, results::Row& row) override {
-    if (row.status != results::Status::ok) return;
+  results::State take(client::Worker& worker, results::Row& row) override {
     worker_ = &worker;
     for (const Pass pass : {Pass::forward, Pass::backward}) {
       const auto limit = limit_of(row.measurement.of(pass), *ceilings_);
       if (!limit) continue;
-      row.extra["roofline"][name_of(pass)] = *limit;
+      row.roofline[name_of(pass)] = *limit;
       if (limit->limit_ms > 1.1 * stats::median(row.measurement.of(pass).samples())) {
         row.measurement.warnings.push_back(
             "roofline: the " + name_of(pass) +
@@ -68,6 +59,7 @@ class Roofline : public sweep::FollowUp {
             "busy during the probes");
       }
     }
+    return results::State::done;
   }
 
  private:
@@ -100,7 +92,6 @@ class Roofline : public sweep::FollowUp {
   std::optional<Ceilings> ceilings_;
   results::Writer* file_ = nullptr;
   client::Worker* worker_ = nullptr;  ///< That of the case in hand. A run's devices are all alike.
-  std::int64_t kept_without_ = 0;
   bool announced_ = false;
 };
 

@@ -2,28 +2,22 @@
 
 #include <filesystem>
 #include <string>
-#include <unordered_map>
 
-#include "sweep/follow_up.h"
+#include "os/output.h"
 
 namespace opbench::sweep {
 
-/// The file that a run writes. Throws InputError.
-std::filesystem::path file_for(const Destination& destination);
+/// Where a run's results go.
+struct Destination {
+  std::string prefix = "benchmark_result";
+  std::filesystem::path file;  ///< Empty: a new name made from the prefix.
+  bool append = false, force = false;
+  bool resume = false, retry_failed = false;
 
-results::Existing existing_results(const Destination& destination);
-
-struct FinishedRow {
-  bool failure = false, mismatch = false;
-  std::int64_t count = 0;  ///< The case's weight, or 0 if it had none.
+  /// The file that a run writes.
+  std::filesystem::path chosen_file() const;
+  /// What becomes of the result file, or the dump, of an earlier run.
+  os::Existing existing() const;
 };
-
-/// The rows that need no second run, by identity.
-using Finished = std::unordered_map<std::string, FinishedRow>;
-
-/// Checks that a run with `header` can add to the file, and on a resume gives what is finished there. Throws
-/// InputError.
-Finished finished_rows(const std::filesystem::path& file, const Destination& destination,
-                       const results::Header& header, const Chosen& chosen, const FollowUps& follow_ups);
 
 }  // namespace opbench::sweep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "results/writer.h"
@@ -8,30 +9,36 @@
 
 namespace opbench::sweep {
 
-/// Work beside the timing, such as a check, a trace or a profiler's batches. A run calls these in order, one
-/// at a time, and never while that worker is being timed. The options and the file outlive the last call.
+/// Work that follows a case's timing, such as a check, a trace or a profiler's batches. A run calls these
+/// functions in order, one at a time, and never while that worker is being timed. It records how each case
+/// went, so a follow-up needs no code of its own for resuming. The options and the file outlive the last
+/// call.
 class FollowUp {
  public:
+  /// Files know it by `name`. A resume does it again where it was done under other `options`.
+  explicit FollowUp(std::string name, Json options = Json::object())
+      : name(std::move(name)), options(std::move(options)) {}
   virtual ~FollowUp() = default;
 
   /// Before anything is written. Throws InputError to refuse the run.
-  virtual void check(const Options&, client::Worker&) {}
-  /// For each row that a resumed file already has, and that will not be run again.
+  virtual void prepare(const Options&, client::Worker&) {}
+  /// Whether a case that a resumed file has as done must be done again, since its product is gone.
+  virtual bool has_lost(const spec::Case&) const { return false; }
+  /// For each row of a resumed file that this follow-up will not be given.
   virtual void kept(const results::Row&) {}
-  /// After `check`, for each chosen case that such a row has no failure for. True if the pass has work left
-  /// for it: the run then goes on to `finish` even with nothing to time.
-  virtual bool resumed(const spec::Case&) { return false; }
   /// Once the header is in the file.
-  virtual void begin(results::Writer&, client::Worker&) {}
-  /// For each case of the first repeat, whatever its status, before its row is written. An exception
-  /// becomes a warning of the row and fails the run, and the timing is kept.
-  virtual void after_case(client::Worker&, results::Row&) {}
-  /// Once that row is in the file: the place for long work, which must not put a timing at risk.
-  virtual void after_row(client::Worker&, const results::Row&) {}
+  virtual void begin(results::Writer&) {}
+  /// For the first repeat of each case whose timing did not fail, before its row is written. An exception
+  /// means `failed`, and the timing is kept. `missing` puts the case off until `finish`, which must then
+  /// write a results::LateAttempt.
+  virtual results::State take(client::Worker&, results::Row&) = 0;
   /// After the last case, and after an interrupt, when any wait throws os::Interrupted again.
   virtual void finish(client::Worker&) {}
-  /// Whether what it found makes the run exit 1.
-  virtual bool failed() const { return false; }
+  /// Whether a case that it put off has failed or was left undone.
+  virtual bool fell_short() const { return false; }
+
+  const std::string name;
+  const Json options;
 };
 
 using FollowUps = std::vector<std::unique_ptr<FollowUp>>;

@@ -6,26 +6,23 @@
 #include "os/host.h"
 #include "protocol/version.h"
 #include "results/writer.h"
-#include "sweep/file_hashes.h"
+#include "sweep/case_files.h"
+#include "sweep/environment.h"
 
 namespace opbench::sweep {
 namespace {
 
-Json run_options(const Options& run, const protocol::WorkerInfo& worker) {
-  Json options = run.worker.setup;
-  options.update(run.settings);
-  options["device"] = worker.device;
-  if (!run.devices.empty()) options["devices"] = run.devices;
-  options["cache"] = run.settings.cache_state();
-  options["repeat"] = run.repeats;
-  options["shard"] = fmt::format("{}/{}", run.selection.shard.index, run.selection.shard.count);
-  write_field(options, "timeout", run.worker.timeout);
-  options["command"] = run.command;
-  // PARAM's names, for the programs that read its files.
-  options["pass_type"] = run.settings.backward ? "backward" : "forward";
-  options["op_exec_mode"] = run.settings.exec_mode;
-  options["cuda_l2_cache"] = run.settings.cache == protocol::Cache::warm;
-  for (const char* name : {"warmup", "iteration"}) options.emplace(name, nullptr);
+results::RunOptions run_options(const Options& run, const protocol::WorkerInfo& worker) {
+  results::RunOptions options{
+      .setup = run.worker.setup,
+      .settings = run.settings,
+      .environment = kernel_environment(run.worker),
+      .repeat = run.repeats,
+      .shard = fmt::format("{}/{}", run.selection.shard.index, run.selection.shard.count),
+      .timeout = run.worker.timeout,
+      .command = run.command};
+  options.setup.device = worker.device;
+  if (!run.devices.empty()) options.devices = run.devices;
   return options;
 }
 

@@ -1,22 +1,14 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "client/worker.h"
 #include "protocol/settings.h"
+#include "sweep/destination.h"
 #include "sweep/selection.h"
 
 namespace opbench::sweep {
-
-/// Where a run's results go.
-struct Destination {
-  std::string prefix = "benchmark_result";
-  std::filesystem::path file;  ///< Empty: a new name made from the prefix.
-  bool append = false, force = false;
-  bool resume = false, retry_failed = false;
-};
 
 /// Everything about a run but its cases.
 struct Options {

@@ -8,9 +8,9 @@
 
 #include "os/host.h"
 #include "os/interrupt.h"
-#include "sweep/destination.h"
-#include "sweep/file_hashes.h"
+#include "sweep/case_files.h"
 #include "sweep/progress.h"
+#include "sweep/resume.h"
 
 namespace opbench::sweep {
 namespace {
@@ -19,9 +19,9 @@ using Workers = std::vector<std::unique_ptr<client::Worker>>;
 
 Workers start_workers(const Options& options) {
   const auto start = [&](const std::string& device) {
-    auto options = options.worker;
-    options.setup.device = device;
-    return std::make_unique<client::Worker>(options);
+    auto worker = options.worker;
+    worker.setup.device = device;
+    return std::make_unique<client::Worker>(worker);
   };
   Workers workers;
   if (options.devices == std::vector<std::string>{"all"}) {
@@ -50,10 +50,10 @@ Workers start_workers(const Options& options) {
 }
 
 /// The cases of one repeat that the file lacks.
-spec::Cursor pending(const Chosen& chosen, const Finished& finished, int repeat) {
-  return [&finished, repeat, next = chosen.cases()] {
+spec::Cursor pending(const Chosen& chosen, const Resumed& resumed, int repeat) {
+  return [&resumed, repeat, next = chosen.cases()] {
     auto c = next();
-    while (c && finished.contains(results::identity(c->key, repeat))) c = next();
+    while (c && resumed.timed.contains(results::identity(c->key, repeat))) c = next();
     return c;
   };
 }
@@ -70,10 +70,23 @@ class Run {
         progress_(rows),
         outcome_(outcome) {}
 
-  void begin(client::Worker& worker) {
+  void begin() {
     guarded([&] {
-      file_.write(*header_);
-      for (const auto& pass : follow_ups_) pass->begin(file_, worker);
+      file_.write(line_of(*header_));
+      file_.commit();
+      for (const auto& follow_up : follow_ups_) follow_up->begin(file_);
+    });
+  }
+
+  /// A row that gains something is written again, with the timing that it had.
+  void catch_up(client::Worker& worker, std::vector<Unfinished> cases) {
+    guarded([&] {
+      for (auto& [row, needs] : cases) {
+        if (stopping()) return;
+        bool gained = false;
+        for (FollowUp* follow_up : needs) gained |= follow(*follow_up, worker, row);
+        if (gained) file_.write(line_of(row));
+      }
     });
   }
 
@@ -96,7 +109,11 @@ class Run {
 
   void finish(client::Worker& worker) {
     progress_.clear();
-    for (const auto& pass : follow_ups_) guarded([&] { pass->finish(worker); });
+    for (const auto& follow_up : follow_ups_) {
+      // What needs the disk would fail as the last write did. It stays missing, for a resume.
+      if (!write_failed_) guarded([&] { follow_up->finish(worker); });
+      outcome_.follow_up_failed |= follow_up->fell_short();
+    }
     guarded([&] {
       Json last = {{"finish_time", results::timestamp()}};
       if (stopping()) last["interrupted"] = true;
@@ -116,6 +133,7 @@ class Run {
     } catch (const std::exception& error) {
       const std::lock_guard lock(mutex_);
       if (outcome_.stopped_by.empty()) outcome_.stopped_by = error.what();
+      write_failed_ |= dynamic_cast<const os::WriteError*>(&error) != nullptr;
     }
   }
 
@@ -132,10 +150,9 @@ class Run {
     protocol::Measure request{std::move(c), options_.settings};
     results::Row row{.repeat = repeat, .host = host_, .device = worker.info().device, .header = header_};
     try {
-      if (options_.settings.warmup == 0 && options_.settings.iteration == 0)
-        row.status = results::Status::skipped;
-      else
+      if (options_.settings.warmup != 0 || options_.settings.iteration != 0)
         row.measurement = worker.ask(request);
+      if (options_.settings.iteration == 0) row.status = results::Status::skipped;
     } catch (const client::RequestError& error) {
       row.status = error.status;
       row.error = error.what();
@@ -144,27 +161,37 @@ class Run {
     return row;
   }
 
+  /// False if the follow-up put the case off.
+  bool follow(FollowUp& follow_up, client::Worker& worker, results::Row& row) {
+    results::Attempt attempt{.options = follow_up.options};
+    // After an interrupt or a failed write, no row is written, and a resume runs the case whole.
+    try {
+      attempt.state = follow_up.take(worker, row);
+    } catch (const os::Interrupted&) {
+      throw;
+    } catch (const os::WriteError&) {
+      throw;
+    } catch (const std::exception& error) {
+      attempt = {results::State::failed, follow_up.options, error.what()};
+      spdlog::error("{} was timed, but its {} failed: {}", full_id(row.subject), follow_up.name,
+                    error.what());
+    }
+    if (attempt.state == results::State::missing) return false;
+    outcome_.follow_up_failed |= attempt.state == results::State::failed;
+    row.follow_ups[follow_up.name] = std::move(attempt);
+    return true;
+  }
+
   void record(client::Worker& worker, results::Row row) {
     const std::lock_guard lock(mutex_);
+    if (write_failed_) return;
     row.files = file_hashes_.of(row.subject);
-    const auto passes = std::span(follow_ups_).first(row.repeat == 0 ? follow_ups_.size() : 0);
-    for (const auto& pass : passes) {
-      try {
-        pass->after_case(worker, row);
-      } catch (const os::Interrupted&) {
-        // The row would lack what the pass was to add, so a resume runs the case whole.
-        throw;
-      } catch (const std::exception& error) {
-        row.measurement.warnings.push_back(fmt::format("extra pass: {}", error.what()));
-        spdlog::error("{} was timed, and then: {}", full_id(row.subject), error.what());
-        outcome_.follow_up_failed = true;
-      }
-    }
+    if (row.repeat == 0 && !results::is_failure(row.status))
+      for (const auto& follow_up : follow_ups_) follow(*follow_up, worker, row);
     file_.write(line_of(row));
     ++outcome_.measured;
     outcome_.failures += results::is_failure(row.status);
     progress_.finished(row);
-    for (const auto& pass : passes) pass->after_row(worker, row);
     constexpr std::size_t most_shown = 500;
     if (outcome_.first_rows.size() < most_shown) outcome_.first_rows.push_back(std::move(row));
   }
@@ -177,70 +204,44 @@ class Run {
   FileHashes file_hashes_;
   Progress progress_;
   Outcome& outcome_;
+  bool write_failed_ = false;
   std::mutex mutex_;
 };
-
-void count_resumed(const Chosen& chosen, const Finished& finished, int repeats, Outcome& outcome) {
-  if (finished.empty()) return;
-  std::uint64_t reweighted = 0, mismatches = 0;
-  for (const auto next = chosen.cases(); const auto c = next();) {
-    for (int repeat = 0; repeat < repeats; ++repeat) {
-      const auto row = finished.find(results::identity(c->key, repeat));
-      if (row == finished.end()) continue;
-      ++outcome.resumed;
-      outcome.failures += row->second.failure;
-      mismatches += row->second.mismatch;
-      reweighted += row->second.count != c->count.value_or(0);
-    }
-  }
-  outcome.follow_up_failed = mismatches > 0;
-  if (mismatches > 0)
-    spdlog::error("{} rows of the resumed file mismatched. --retry-failed runs them again", mismatches);
-  if (reweighted > 0)
-    spdlog::warn("{} rows keep the count that they were run with, not the config's. Reports weigh by theirs",
-                 reweighted);
-}
-
-bool has_resumed_work(const Chosen& chosen, const Finished& finished, const FollowUps& follow_ups) {
-  bool any = false;
-  if (finished.empty() || follow_ups.empty()) return any;
-  for (const auto next = chosen.cases(); const auto c = next();) {
-    const auto row = finished.find(results::identity(c->key, 0));
-    if (row == finished.end() || row->second.failure) continue;
-    for (const auto& pass : follow_ups) any |= pass->resumed(*c);
-  }
-  return any;
-}
 
 }  // namespace
 
 Outcome run(const spec::Sweep& sweep, const Options& options, const FollowUps& follow_ups) {
   const Chosen chosen = choose(sweep, options.selection);
-  Outcome outcome{.file = file_for(options.destination)};
+  Outcome outcome{.file = options.destination.chosen_file()};
   os::catch_interrupts();
-  results::Writer file(outcome.file, existing_results(options.destination));
+  if (options.destination.force) protect_inputs(sweep, options.worker);
+  results::Writer file(outcome.file, options.destination.existing());
   const Workers workers = start_workers(options);
   client::Worker& first = *workers.front();
   auto header = make_header(options, first.info());
-  header.run_options["cases"] = chosen.size;
-  write_field(header.run_options, "sweep_hash", chosen.sweep_hash);
-
-  const Finished finished = finished_rows(outcome.file, options.destination, header, chosen, follow_ups);
-  count_resumed(chosen, finished, options.repeats, outcome);
-  const std::uint64_t rows = chosen.size * options.repeats - outcome.resumed;
-  if (rows > 0) resolve(first, pending(chosen, finished, 0));
-  for (const auto& pass : follow_ups) pass->check(options, first);
-
-  if (has_resumed_work(chosen, finished, follow_ups) || rows > 0 || finished.empty()) {
-    Run run(options, follow_ups, file, std::move(header), rows, outcome);
-    run.begin(first);
-    for (int repeat = 0; repeat < options.repeats && !run.stopping(); ++repeat) {
-      if (repeat > 0) run.guarded([&] { first.stop(); });
-      run.measure_all(workers, pending(chosen, finished, repeat), repeat);
-    }
-    run.finish(first);
+  header.options.cases = static_cast<std::int64_t>(chosen.size);
+  header.options.sweep_hash = chosen.sweep_hash;
+  for (const auto& follow_up : follow_ups) {
+    follow_up->prepare(options, first);
+    header.options.follow_ups[follow_up->name] = follow_up->options;
   }
-  for (const auto& pass : follow_ups) outcome.follow_up_failed |= pass->failed();
+
+  Resumed resumed = resume(outcome.file, options.destination, header, chosen, follow_ups);
+  outcome.resumed = resumed.timed.size();
+  outcome.failures = resumed.failed_timings;
+  outcome.follow_up_failed = resumed.failed_follow_ups > 0;
+  const std::uint64_t rows = chosen.size * options.repeats - outcome.resumed;
+  if (rows == 0 && outcome.resumed > 0 && resumed.unfinished.empty()) return outcome;
+  resolve(first, pending(chosen, resumed, 0));
+
+  Run run(options, follow_ups, file, std::move(header), rows, outcome);
+  run.begin();
+  run.catch_up(first, std::move(resumed.unfinished));
+  for (int repeat = 0; repeat < options.repeats && !run.stopping(); ++repeat) {
+    if (repeat > 0) run.guarded([&] { first.stop(); });
+    run.measure_all(workers, pending(chosen, resumed, repeat), repeat);
+  }
+  run.finish(first);
   return outcome;
 }
 

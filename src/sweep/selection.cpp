@@ -1,17 +1,31 @@
 #include "sweep/selection.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <charconv>
 #include <limits>
 
-#include "client/worker.h"
+#include "os/output.h"
+#include "os/process.h"
 #include "text/hash.h"
 #include "text/pattern.h"
 #include "text/suggest.h"
 
 namespace opbench::sweep {
 namespace {
+
+/// "matmul" and "configs/matmul.json" mean the config that comes with opbench, where no such file is here.
+std::string or_shipped(const std::filesystem::path& given) {
+  auto shipped = os::own_program().parent_path().parent_path() / "share/opbench/configs" / given.filename();
+  if (!shipped.has_extension()) shipped += ".json";
+  const bool may_be_shipped =
+      given.parent_path() == "configs" || (!given.has_parent_path() && !given.has_extension());
+  if (std::error_code absent; !may_be_shipped || exists(given, absent) || !exists(shipped, absent))
+    return given;
+  spdlog::info("using {}", shipped.string());
+  return shipped;
+}
 
 bool matches(const text::Pattern& pattern, const spec::Case& c) {
   std::vector<std::string> parts{c.op_name, full_id(c), spec::describe(c.config)};
@@ -72,7 +86,13 @@ bool Shard::holds(const std::string& key) const {
   return (hash >> 16) % count == index;
 }
 
-std::string full_id(const spec::Case& c) { return c.op_name + '|' + c.id; }
+spec::Sweep read_configs(spec::Sources sources) {
+  for (auto& file : sources.files) {
+    file = or_shipped(file);
+    os::protect_input(file == "-" ? "/dev/stdin" : file);
+  }
+  return spec::Sweep(sources);
+}
 
 Chosen choose(const spec::Sweep& sweep, const Selection& selection) {
   const auto first = selection.first_id.empty() ? 0 : position_of(sweep, selection.first_id, "--resume-id");

@@ -33,13 +33,15 @@ struct Chosen {
   std::optional<std::string> sweep_hash;
 };
 
+/// Reads the configs, of which those that come with opbench may be given by name. Throws InputError.
+spec::Sweep read_configs(spec::Sources sources);
+
 /// Throws InputError for an id or a filter that matches nothing.
 Chosen choose(const spec::Sweep& sweep, const Selection& selection);
 
 /// Has the worker check every case's operator and arguments. Throws InputError.
 void resolve(client::Worker& worker, const spec::Cursor& cases);
 
-/// "OP|CONFIG|BUILD|INPUT".
-std::string full_id(const spec::Case& c);
+using results::full_id;
 
 }  // namespace opbench::sweep

@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include <fstream>
+#include <algorithm>
+#include <cstdlib>
+#include <ostream>
 
+#include "os/interrupt.h"
+#include "os/output.h"
 #include "os/process.h"
 #include "text/error.h"
 #include "text/strings.h"
@@ -38,12 +42,65 @@ std::string log_pattern(const std::filesystem::path& folder) {
 
 /// With --parsable, sbatch prints "ID" or "ID;CLUSTER" on a line among its messages.
 std::string job_id_in(const std::string& output) {
-  for (const auto& line : text::split(output, '\n')) {
-    auto id = line.substr(line.starts_with("Submitted batch job ") ? line.rfind(' ') + 1 : 0);
-    id = id.substr(0, id.find(';'));
-    if (!id.empty() && id.find_first_not_of("0123456789") == std::string::npos) return id;
+  for (const auto& whole : text::split(output.substr(0, output.rfind('\n') + 1), '\n')) {
+    auto line = text::trim(whole);
+    if (constexpr std::string_view lead = "Submitted batch job "; line.starts_with(lead))
+      line.remove_prefix(lead.size());
+    const auto id = line.substr(0, line.find(';'));
+    if (!id.empty() && id.find_first_not_of("0123456789") == std::string::npos) return std::string(line);
   }
   return "";
+}
+
+bool asks_for(const SlurmJob& job, const std::vector<std::string>& options,
+              const std::vector<const char*>& variables) {
+  const auto is_given = [&](const std::string& option) {
+    return std::ranges::any_of(job.sbatch_options,
+                               [&](const auto& word) { return word.starts_with(option); });
+  };
+  return std::ranges::any_of(options, is_given) ||
+         std::ranges::any_of(variables, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+/// The user's own --array may only limit how many tasks run at once.
+void check_options(const std::vector<std::string>& words, const std::string& tasks) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (word.starts_with("--wrap") || (i == 0 && !word.starts_with('-')))
+      throw InputError("sbatch's " + word + " would replace the job that opbench makes");
+    if (!word.starts_with("-a") && !word.starts_with("--array")) continue;
+    const bool apart = (word == "-a" || word == "--array") && i + 1 < words.size();
+    const std::string given = apart ? words[i + 1] : word.substr(word[1] == 'a' ? 2 : word.find('=') + 1);
+    if (given.substr(0, given.find('%')) != tasks) {
+      throw InputError(
+          fmt::format("sbatch's --array={} does not fit --shards, whose tasks are {}. It may only "
+                      "add a limit, as --array={}%2",
+                      given, tasks, tasks));
+    }
+  }
+}
+
+std::vector<std::string> own_options(const SlurmJob& job) {
+  const auto tasks = fmt::format("0-{}", job.shards - 1);
+  check_options(job.sbatch_options, tasks);
+  std::vector<std::string> options{"--job-name=opbench", "--array=" + tasks, "--requeue",
+                                   "--open-mode=append", "--output=" + log_pattern(job.folder)};
+  // sbatch refuses both ways of asking for CPUs together.
+  if (job.cpus > 1 && !asks_for(job, {"--cpus-per-gpu"}, {"SBATCH_CPUS_PER_GPU"}))
+    options.push_back(fmt::format("--cpus-per-task={}", job.cpus));
+  return options;
+}
+
+/// As shell text: --dump t.h5f gives t_shard_3_of_8.h5f.
+std::string own_file_flags(const SlurmJob& job) {
+  std::string flags;
+  for (const auto& [flag, path] : job.own_files) {
+    const auto stem = std::filesystem::path(path).replace_extension().string();
+    flags += ' ' + text::shell_quote(flag + '=' + stem);
+    if (job.shards > 1) flags += fmt::format("\"_shard_${{SLURM_ARRAY_TASK_ID}}_of_{}\"", job.shards);
+    if (path.has_extension()) flags += text::shell_quote(path.extension().string());
+  }
+  return flags;
 }
 
 }  // namespace
@@ -52,44 +109,59 @@ std::filesystem::path SlurmJob::shard_file(const std::string& index) const {
   return folder / fmt::format("shard_{}_of_{}.json", index, shards);
 }
 
-std::string SlurmJob::script() const {
-  for (const auto& option : sbatch_options) {
-    if (option.starts_with("-a") || option.starts_with("--array") || option.starts_with("--wrap"))
-      throw InputError("sbatch's " + option + " would replace the job that opbench makes. Use --shards");
-  }
-  return "#!/bin/sh\n" + directive({"--job-name=opbench"}) +
-         directive({fmt::format("--array=0-{}", shards - 1)}) +
-         directive({"--requeue", "--open-mode=append"}) + directive({"--output=" + log_pattern(folder)}) +
-         (sbatch_options.empty() ? "" : directive(sbatch_options)) +
-         fmt::format(
-             "cd {} || exit 2\n"
-             "folder={}\n"
-             "# A task that is run again, as after pre-emption, goes on where it stopped.\n"
-             "exec {} --shard \"$SLURM_ARRAY_TASK_ID/{}\" --resume \"$folder/{}\"\n",
-             text::shell_quote(std::filesystem::current_path().string()), text::shell_quote(folder.string()),
-             text::shell_command(run_command), shards,
-             shard_file("${SLURM_ARRAY_TASK_ID}").filename().string());
+bool SlurmJob::asks_for_gpu() const {
+  return asks_for(
+      *this, {"-G", "--gpus", "--gres", "--tres-per-task", "--exclusive"},
+      {"SBATCH_GPUS", "SBATCH_GPUS_PER_NODE", "SBATCH_GPUS_PER_TASK", "SBATCH_GRES", "SBATCH_EXCLUSIVE"});
 }
 
-std::string SlurmJob::submit(bool wait) const {
+std::string SlurmJob::script() const {
+  std::string text = "#!/bin/sh\n";
+  for (const auto& option : own_options(*this)) text += directive({option});
+  if (!sbatch_options.empty()) text += directive(sbatch_options);
+  return text + fmt::format(
+                    "cd {} || exit 2\n"
+                    "folder={}\n"
+                    "# A task that is run again, as after pre-emption, goes on where it stopped.\n"
+                    "exec {}{} --shard \"$SLURM_ARRAY_TASK_ID/{}\" --resume \"$folder/{}\"\n",
+                    text::shell_quote(std::filesystem::current_path().string()),
+                    text::shell_quote(folder.string()), text::shell_command(run_command),
+                    own_file_flags(*this), shards, shard_file("${SLURM_ARRAY_TASK_ID}").filename().string());
+}
+
+void SlurmJob::submit(bool wait, std::ostream& out) const {
   if (!os::find_program("sbatch"))
     throw InputError(
         "sbatch is not on PATH. Submit from a Slurm login node, or take the script with --print");
   const std::string text = script();
   std::filesystem::create_directories(folder);
-  const auto path = folder / "job.sh";
-  if (!(std::ofstream(path) << text << std::flush)) throw InputError("cannot write " + path.string());
+  os::write_file(folder / "job.sh", text);
 
-  os::Command command{{"sbatch", "--parsable", path}};
-  if (wait) command.argv.insert(command.argv.begin() + 1, "--wait");
+  // SBATCH_* variables override a script's options, and the command line overrides them. To a pipe, sbatch
+  // would print the id only as it exits.
+  os::Command command{.argv = {"sbatch", "--parsable"}, .on_terminal = true};
+  if (wait) command.argv.emplace_back("--wait");
+  for (const auto& options : {own_options(*this), sbatch_options, {folder / "job.sh"}})
+    command.argv.insert(command.argv.end(), options.begin(), options.end());
+  os::catch_interrupts();
+  os::Process sbatch(command);
+  std::string output, id;
+  for (bool ended = false; !ended;) {
+    ended = sbatch.wait(output, os::Deadline(Seconds(0.5))).has_value();
+    if (id.empty() && !(id = job_id_in(output)).empty()) out << id << '\n' << std::flush;
+  }
+  std::erase(output, '\r');
+  const auto said = text::trim(output);
   // With --wait, sbatch's status is that of the tasks, so only an id tells that it took the job.
-  const auto finished = os::run(command);
-  auto id = job_id_in(finished.output);
-  if (id.empty())
-    throw InputError(fmt::format("sbatch did not take the job: {}", text::trim(finished.output)));
-  if (const auto said = text::trim(finished.output); said.find('\n') != std::string::npos)
-    spdlog::warn("sbatch: {}", said);
-  return id;
+  if (id.empty()) {
+    const bool too_many = said.find("Invalid job array specification") != std::string::npos;
+    throw InputError(
+        fmt::format("sbatch did not take the job: {}{}", said,
+                    too_many ? "\n--shards can be at most the cluster's MaxArraySize, 1001 by default. "
+                               "`scontrol show config` gives it"
+                             : ""));
+  }
+  if (said.find('\n') != std::string::npos) spdlog::warn("sbatch: {}", said);
 }
 
 }  // namespace opbench::sweep

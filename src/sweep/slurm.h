@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <iosfwd>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,18 +10,22 @@ namespace opbench::sweep {
 
 /// A sweep as a Slurm job array, one shard a task.
 struct SlurmJob {
-  std::vector<std::string> run_command;  ///< opbench and its flags, without --shard and --resume.
+  std::vector<std::string> run_command;  ///< opbench and its flags, but for those that differ among tasks.
+  std::map<std::string, std::filesystem::path> own_files;  ///< Flags such as --dump: each task gets its own.
   std::vector<std::string> sbatch_options;
-  int shards = 1;
+  int shards = 1, cpus = 1;
   std::filesystem::path folder;  ///< Absolute. Holds each shard's results and log, and the script.
 
   std::filesystem::path shard_file(const std::string& index) const;
+  /// Whether the options, or sbatch's own variables, ask for a GPU or a whole node.
+  bool asks_for_gpu() const;
 
   /// Whole in itself, so that `sbatch FILE` runs it. Throws InputError.
   std::string script() const;
 
-  /// Gives the job's id; with `wait`, once every task has ended. Throws InputError if Slurm refuses.
-  std::string submit(bool wait) const;
+  /// Prints the job's id as soon as it has one. With `wait`, returns once every task has ended. Throws
+  /// InputError if Slurm refuses.
+  void submit(bool wait, std::ostream& out) const;
 };
 
 }  // namespace opbench::sweep

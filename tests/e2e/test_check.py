@@ -179,8 +179,9 @@ def test_resuming_an_edited_sweep_keeps_every_dumped_case(opbench):
     opbench("--axis", "N=4,8,16", "--dump", "d.h5f", *flags)
     with h5py.File(opbench.folder / "d.h5f") as file:
         assert [len(group["input_0"]) for group in file.values()] == [8, 16, 4]
-    log = opbench("--axis", "N=4,8,16", "--dump", "other.h5f", "--roofline", *flags).stderr
-    assert "the dump will lack them" in log and "without --roofline" in log
+    opbench("--axis", "N=4,8,16", "--dump", "other.h5f", *flags)
+    with h5py.File(opbench.folder / "other.h5f") as file:
+        assert [len(group["input_0"]) for group in file.values()] == [4, 8, 16]
 
 
 def test_a_check_with_no_room_for_its_files_fails(opbench):

@@ -256,7 +256,7 @@ def test_a_tool_that_gives_no_data_fails_the_run(opbench, install, script, flags
             "hands its command to a shell",
         ),
         (["--rocprof", "--profiler-env", "A"], "NAME=VALUE"),
-        (["--emit-batch", "args"], "is no batch"),
+        (["--emit-batch", "args"], "is not a batch"),
     ],
 )
 def test_what_cannot_work_is_refused_before_the_sweep(opbench, install, flags, message):

@@ -352,8 +352,9 @@ def test_a_replay_replaces_neither_its_trace_nor_a_result(opbench):
     assert trace.read_bytes() == before and len(list(opbench.folder.glob("t/*_et.json"))) == 2
     opbench("replay", trace, "-i", 1, "--output", "replay.json")
     assert "would overwrite" in opbench("replay", trace, "--save-plan", ".", status=2).stderr
-    log = opbench("replay", trace, "-i", 1, "--resume", "replay.json", "--profile-memory").stderr
-    assert "without --profile-memory" in log
+    opbench("replay", trace, "-i", 1, "--resume", "replay.json", "--profile-memory")
+    before, after = opbench.rows("replay.json")
+    assert after["metric"] == before["metric"] and "memory" in after["replay"]
 
 
 def test_a_replay_allocates_as_a_program_does(opbench):

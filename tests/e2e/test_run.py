@@ -165,7 +165,8 @@ def test_a_long_list_is_one_document(opbench):
 @pytest.mark.parametrize(
     ("flags", "recorded"),
     [
-        (["--cuda-l2-cache"], {"cache": "warm", "cuda_l2_cache": True}),
+        (["--cuda-l2-cache"], {"cache": "cold", "cuda_l2_cache": False}),
+        (["--cuda-l2-cache", "on"], {"cache": "warm", "cuda_l2_cache": True}),
         (["--cuda-l2-cache", "off"], {"cache": "cold"}),
         (["--cache", "warm", "--metric", "host"], {"cache": "warm", "metric": "host"}),
         (["--exec-mode", "continuous"], {"cache": "warm", "op_exec_mode": "continuous"}),

@@ -59,6 +59,8 @@ def slurm():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
         folder.chmod(0o755)
         (folder / "slurm.conf").write_text(slurm_conf(folder))
+        # No cgroup is used, but where it finds version 2, slurmd 22.05 wants D-Bus.
+        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (folder / "key").write_bytes(os.urandom(128))
         (folder / "key").chmod(0o600)
         env = {**os.environ, "PATH": PATH, "SLURM_CONF": str(folder / "slurm.conf")}
@@ -122,6 +124,35 @@ def test_a_requeued_task_goes_on_where_it_stopped(opbench, slurm, monkeypatch):
 def test_a_refusal_is_given_in_sbatchs_words(opbench, slurm):
     done = opbench("submit", "-c", opbench.config(relus(1)), "--", "-p", "absent", env=slurm, status=2)
     assert "partition" in done.stderr
+    done = opbench("submit", "-c", "config.json", "--shards", 1002, env=slurm, status=2)
+    assert "MaxArraySize" in done.stderr
+
+
+@pytest.mark.xdist_group("slurm")
+def test_the_id_comes_before_the_wait_and_no_variable_overrides_the_job(opbench, slurm):
+    flags = ["-c", opbench.config(relus(1)), "--threads", "2", "--shards", "3", "--wait"]
+    command = [opbench.program, "submit", *flags, "--", "--hold", "--array=0-2%2", "-t", "7"]
+    env = slurm | {"SBATCH_ARRAY_INX": "5-9", "SBATCH_TIMELIMIT": "9"}
+    with subprocess.Popen(command, cwd=opbench.folder, env=env, stdout=subprocess.PIPE, text=True) as process:
+        number = process.stdout.readline().strip()
+        process.terminate()
+    job = subprocess.check_output(["scontrol", "show", "job", number], env=slurm, text=True)
+    subprocess.run(["scancel", number], env=slurm, check=True)
+    assert process.returncode == 130
+    assert all(words in job for words in ["ArrayTaskId=0-2%2", "CPUs/Task=2", "TimeLimit=00:07:00"]), job
+
+
+def test_the_id_keeps_its_cluster(opbench):
+    (opbench.folder / "sbatch").write_text("#!/bin/sh\necho '123;gpu2'\n")
+    (opbench.folder / "sbatch").chmod(0o755)
+    done = opbench("submit", "-c", opbench.config(relus(1)), env={"PATH": str(opbench.folder)})
+    assert done.stdout == "123;gpu2\n"
+
+
+def test_a_gpu_job_that_asks_for_no_gpu_is_warned(opbench):
+    flags = ["submit", "-c", opbench.config(relus(1)), "-d", "cuda", "--print"]
+    assert "asks for no GPU" in opbench(*flags).stderr
+    assert "asks for no GPU" not in opbench(*flags, "--", "--gres=gpu:1").stderr
 
 
 def test_the_printed_script_runs_a_shard(opbench):

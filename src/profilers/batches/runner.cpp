@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "os/interrupt.h"
+#include "os/output.h"
 #include "profilers/batches/batch_file.h"
 #include "profilers/batches/installed_tools.h"
 #include "profilers/batches/shell_words.h"
@@ -20,6 +21,12 @@ namespace {
 /// Whether no shell would change the word, and no tool's expansion of %p or @env@.
 bool is_plain(const std::string& word) {
   return text::shell_quote(word) == word && word.find_first_of("%@:") == std::string::npos;
+}
+
+void log_command(const std::filesystem::path& folder, const std::string& line) {
+  os::Output log(folder / "commands.txt", os::Existing::keep);
+  log.write(line + '\n');
+  log.commit();
 }
 
 std::string how_it_ended(const os::Finished& finished) {
@@ -64,6 +71,7 @@ void Runner::read_arguments(const ToolOptions& options, const BatchOptions& batc
     const std::string name = fmt::format("--{}-args-file {}", tool_.name, options.args_file);
     if (!std::ifstream(options.args_file) || std::filesystem::is_directory(options.args_file))
       throw InputError(name + ": it cannot be read");
+    os::protect_input(options.args_file);
     launch_.user_args = split_as_shell(spec::to_utf8(contents_of(options.args_file)), name);
     for (const auto& option : tool_.reserved) {
       if (launch_.user_gave({option}))
@@ -120,8 +128,7 @@ os::Finished Runner::execute(os::Command command, const std::filesystem::path& f
   command.environment =
       worker_.full_environment() + Strings{"LC_ALL=C"} + command.environment + user_environment_;
   const Strings start = command.directory.empty() ? Strings{"env"} : Strings{"env", "-C", command.directory};
-  std::ofstream(folder / "commands.txt", std::ios::app)
-      << text::shell_command(start + command.environment + command.argv) << '\n';
+  log_command(folder, text::shell_command(start + command.environment + command.argv));
   spdlog::debug("running {}", text::shell_command(command.argv));
   constexpr double start_and_save = 10;
   const auto limit =
@@ -148,8 +155,7 @@ BatchOutcome Runner::run(std::span<const spec::Case> cases, const std::filesyste
   Launch launch = launch_;
   launch.folder = plain(std::filesystem::absolute(folder));
   if (launch.folder != std::filesystem::absolute(folder))
-    std::ofstream(folder / "commands.txt")
-        << "# " << launch.folder.string() << " was a link to this folder.\n";
+    log_command(folder, "# " + launch.folder.string() + " was a link to this folder.");
   launch.child.push_back(launch.folder / "batch.jsonl");
   launch.run = [&](const Strings& argv) {
     auto finished = execute({argv}, folder, cases.size());
@@ -163,12 +169,13 @@ BatchOutcome Runner::run(std::span<const spec::Case> cases, const std::filesyste
     requests.push_back({calls_, tool_.log ? tool_.log(launch) : std::nullopt});
     requests.back().calls.subject = c;
   }
-  write_batch(launch.child.back(), worker_.setup, requests);
+  os::Output batch(launch.child.back(), os::Existing::replace);
+  write_batch(batch, worker_.setup, requests);
 
   const os::Command command = tool_.command(launch);
   BatchOutcome outcome{.command = command.argv};
   const os::Finished finished = execute(command, folder, cases.size());
-  std::ofstream(folder / "output.txt") << finished.output;
+  os::write_file(folder / "output.txt", finished.output);
   std::string problem = "wrote no report";
   if (const auto report = tool_.report(launch); exists(report) && !finished.timed_out) {
     outcome.report = (folder / report.lexically_relative(launch.folder)).lexically_normal();
@@ -176,6 +183,8 @@ BatchOutcome Runner::run(std::span<const spec::Case> cases, const std::filesyste
       if (tool_.read) outcome.profiles = of_cases(tool_.read(launch), cases, calls_.iteration);
       problem = tool_.read ? missing_data(outcome.profiles, cases) : "";
     } catch (const os::Interrupted&) {
+      throw;
+    } catch (const os::WriteError&) {
       throw;
     } catch (const std::exception& error) {
       problem = fmt::format("wrote a report that cannot be read: {}", error.what());

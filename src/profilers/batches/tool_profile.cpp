@@ -3,15 +3,12 @@
 
 #include <algorithm>
 #include <ostream>
-#include <set>
 
 #include "os/interrupt.h"
 #include "profilers/after_timing.h"
 #include "profilers/batches/runner.h"
 #include "profilers/kernels/kernel_table.h"
 #include "report/query.h"
-#include "results/reader.h"
-#include "sweep/destination.h"
 
 namespace opbench::profilers {
 namespace {
@@ -19,19 +16,17 @@ namespace {
 class ToolProfile : public AfterTiming {
  public:
   ToolProfile(Tool tool, ToolOptions options, BatchOptions batch, std::ostream& out)
-      : tool_(std::move(tool)), options_(std::move(options)), batch_(std::move(batch)), out_(out) {}
+      : AfterTiming(tool.name),
+        tool_(std::move(tool)),
+        options_(std::move(options)),
+        batch_(std::move(batch)),
+        out_(out) {}
 
-  bool resumed(const spec::Case& c) override { return !profiled_.contains(c.key) && AfterTiming::resumed(c); }
+  bool has_lost(const spec::Case&) const override { return false; }
 
  private:
-  void prepare(client::Worker& worker) override {
+  void get_ready(client::Worker& worker) override {
     runner_.emplace(tool_, options_, batch_, run_options(), worker);
-    const auto earlier = sweep::file_for(run_options().destination);
-    if (!run_options().destination.resume || !exists(earlier) || is_empty(earlier)) return;
-    results::scan(earlier, {.other = [&](const Json& line) {
-                    if (line.contains("kernels") && line.value("profiler", "") == tool_.name)
-                      profiled_.insert(line.value("key", ""));
-                  }});
   }
 
   void run(client::Worker&, const std::vector<spec::Case>& cases) override {
@@ -42,14 +37,15 @@ class ToolProfile : public AfterTiming {
       spdlog::info("{}: cases {} to {} of {}", tool_.name, first + 1, first + batch.size(), cases.size());
       const auto folder = new_folder();
       const BatchOutcome outcome = runner_->run(batch, folder);
-      record(batch, folder, outcome);
+      const auto unseen = record(batch, folder, outcome);
       if (outcome.error.empty()) continue;
-      fail(fmt::format("--{}: {}. Timings are kept", tool_.name, outcome.error));
-      if (outcome.hopeless && first + size < cases.size()) {
-        fail(fmt::format("--{}: the other {} cases were not profiled. --resume takes them up", tool_.name,
-                         cases.size() - first - size));
+      const auto message = fmt::format("--{}: {}. Timings are kept", tool_.name, outcome.error);
+      if (outcome.hopeless) {
+        leave(std::span(cases).subspan(first),
+              message + ", and --resume takes up the cases that were not profiled");
         break;
       }
+      fail(unseen.empty() ? batch : unseen, message);
     }
     if (summary_.rows.empty()) return;
     report::hide_empty_columns(summary_);
@@ -67,8 +63,9 @@ class ToolProfile : public AfterTiming {
     return folder;
   }
 
-  void record(std::span<const spec::Case> batch, const std::filesystem::path& folder,
-              const BatchOutcome& outcome) {
+  /// Gives the cases of which nothing was written.
+  std::vector<spec::Case> record(std::span<const spec::Case> batch, const std::filesystem::path& folder,
+                                 const BatchOutcome& outcome) {
     std::string prefix = tool_.name;
     std::ranges::replace(prefix, '-', '_');
     Json launch{{prefix + "_file", outcome.report.empty() ? Json() : Json(outcome.report.string())},
@@ -79,11 +76,13 @@ class ToolProfile : public AfterTiming {
                 {"end_run_id", sweep::full_id(batch.back())}};
     if (!outcome.error.empty()) launch["error"] = outcome.error;
     file().write(launch);
+    std::vector<spec::Case> unseen;
     for (const auto& c : batch) {
+      bool written = false;
       for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
         const auto found = outcome.profiles.find(range_name(c, pass));
         // In a batch that went well, a case with no profile launched nothing. After an error, a profile with
-        // no kernels says nothing, and a resume should try again.
+        // no kernels says nothing, and a retry should take it up.
         const bool seen = found != outcome.profiles.end();
         if (outcome.error.empty() ? !seen && pass == protocol::Pass::backward
                                   : !seen || found->second.kernels.empty())
@@ -91,10 +90,13 @@ class ToolProfile : public AfterTiming {
         const CaseProfile profile{tool_.name, c.key,          sweep::full_id(c),
                                   pass,       outcome.report, seen ? found->second : RangeProfile()};
         file().write(line_of(profile));
+        written = true;
         constexpr std::size_t most_rows = 500, kernels_a_case = 5;
         if (summary_.rows.size() < most_rows) add_rows(summary_, c, profile, "", kernels_a_case);
       }
+      if (!written) unseen.push_back(c);
     }
+    return unseen;
   }
 
   Tool tool_;
@@ -102,7 +104,6 @@ class ToolProfile : public AfterTiming {
   BatchOptions batch_;
   std::ostream& out_;
   std::optional<Runner> runner_;
-  std::set<std::string> profiled_;
   report::Table summary_;
   int folders_ = 0;
 };

@@ -11,17 +11,17 @@ namespace {
 
 class Explainer : public AfterTiming {
  public:
-  Explainer(bool backtrace, std::ostream& out) : backtrace_(backtrace), out_(out) {}
+  Explainer(bool backtrace, std::ostream& out) : AfterTiming("explain"), backtrace_(backtrace), out_(out) {}
 
  private:
-  void prepare(client::Worker& worker) override { check_kineto(worker, std::nullopt); }
+  void get_ready(client::Worker& worker) override { check_kineto(worker, std::nullopt); }
 
   void run(client::Worker& worker, const std::vector<spec::Case>& cases) override {
     for (const auto& c : cases) {
       try {
         explain(c, worker.ask(protocol::Explain{{c, run_options().settings, 2, 5}, backtrace_}));
       } catch (const client::RequestError& error) {
-        fail(fmt::format("--explain: {}: {}", sweep::full_id(c), error.what()));
+        fail({&c, 1}, fmt::format("--explain: {}: {}", sweep::full_id(c), error.what()));
       }
     }
   }

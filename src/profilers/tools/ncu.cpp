@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <fstream>
 
+#include "os/output.h"
 #include "profilers/kernels/csv.h"
 #include "profilers/tool.h"
 #include "text/strings.h"
@@ -55,7 +55,7 @@ void add_launch(const Csv& table, const Csv::Row& row, const std::string& range,
 RangeProfiles read_ncu(const Launch& launch) {
   const std::string output = launch.run({launch.program, "-i", launch.folder / "run.ncu-rep", "--csv",
                                          "--page", "raw", "--print-units", "base"});
-  std::ofstream(launch.folder / "run.csv") << output;
+  os::write_file(launch.folder / "run.csv", output);
   const Csv table(std::string_view(output).substr(std::min(output.size(), output.find("\"ID\","))));
   const auto stack = std::ranges::find_if(
       table.header, [](const auto& name) { return name.find("Push/Pop_Range") != std::string::npos; });

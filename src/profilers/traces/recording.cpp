@@ -19,10 +19,11 @@ struct Recording {
   os::ScratchFolder folder;
   std::filesystem::path execution_path = folder.path() / "execution.json",
                         kineto_path = folder.path() / "kineto.json";
-  std::ofstream execution_file{execution_path}, kineto_file{kineto_path};
+  os::Output execution_file{execution_path, os::Existing::replace},
+      kineto_file{kineto_path, os::Existing::replace};
   IdShift records;
-  JoinedExecutionTrace execution{execution_file, records};
-  JoinedKinetoTrace kineto{kineto_file, records};
+  JoinedExecutionTrace execution{execution_file.stream(), records};
+  JoinedKinetoTrace kineto{kineto_file.stream(), records};
   std::int64_t last_pid = 0;
 };
 
@@ -39,10 +40,10 @@ std::string with_plain_names(std::string text) {
 
 class TraceRecorder : public AfterTiming {
  public:
-  explicit TraceRecorder(TraceOptions options) : options_(std::move(options)) {}
+  explicit TraceRecorder(TraceOptions options) : AfterTiming("traces"), options_(std::move(options)) {}
 
  private:
-  void prepare(client::Worker& worker) override {
+  void get_ready(client::Worker& worker) override {
     if (options_.kineto) check_kineto(worker, options_.cupti);
   }
 
@@ -50,6 +51,8 @@ class TraceRecorder : public AfterTiming {
     Recording recording;
     try {
       for (const auto& c : cases) record(worker, c, recording);
+    } catch (const os::WriteError&) {
+      throw;
     } catch (...) {
       save(recording, false);
       throw;
@@ -75,18 +78,18 @@ class TraceRecorder : public AfterTiming {
       if (!execution.is_null()) recording.execution.add(std::move(execution));
       if (!kineto.is_null()) recording.kineto.add(std::move(kineto), pid);
     } catch (const client::RequestError& error) {
-      fail(fmt::format("{} is left out of the traces: {}", sweep::full_id(c), error.what()));
+      fail({&c, 1}, fmt::format("{} is left out of the traces: {}", sweep::full_id(c), error.what()));
     } catch (const Json::exception& error) {
-      fail(fmt::format("{} is left out of the traces: libtorch wrote broken JSON: {}", sweep::full_id(c),
-                       error.what()));
+      fail({&c, 1}, fmt::format("{} is left out of the traces: libtorch wrote broken JSON: {}",
+                                sweep::full_id(c), error.what()));
     }
   }
 
   void save(Recording& recording, bool whole) {
     recording.execution.finish();
     recording.kineto.finish();
-    if (!recording.execution_file.flush() || !recording.kineto_file.flush())
-      throw std::runtime_error("cannot write the traces in " + recording.folder.path().string());
+    recording.execution_file.commit();
+    recording.kineto_file.commit();
     if (options_.eg) publish(recording.execution_path, "eg", whole);
     if (options_.et) publish(recording.execution_path, "et", whole);
     if (options_.kineto) publish(recording.kineto_path, "trace", whole);
@@ -113,8 +116,13 @@ class TraceRecorder : public AfterTiming {
     const bool replaces = earlier || (destination.force && !destination.append);
     for (int number = 2; !replaces && exists(path); ++number)
       path = file().sibling(fmt::format("_{}_{}.json", number, kind));
-    std::filesystem::copy_file(trace, path, std::filesystem::copy_options::overwrite_existing);
+    // Named first, so that a resume after a kill takes this name again.
+    os::Output output(path, os::Existing::replace);
     file().write({{kind + "_file", path.string()}});
+    std::ifstream whole_trace(trace, std::ios::binary);
+    std::copy(std::istreambuf_iterator<char>(whole_trace), {},
+              std::ostreambuf_iterator<char>(output.stream()));
+    output.commit();
     spdlog::info("wrote {}{}", path.string(), whole ? "" : ", which lacks cases");
   }
 

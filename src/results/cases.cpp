@@ -1,4 +1,4 @@
-#include "report/cases.h"
+#include "results/cases.h"
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -9,26 +9,26 @@
 #include "results/reader.h"
 #include "stats/runs.h"
 
-namespace opbench::report {
+namespace opbench::results {
 
 stats::Summary Timing::summary() const {
   return runs.size() == 1 ? runs[0] : stats::across_runs(stats::summarize(samples), runs);
 }
 
-const results::Row* CaseRuns::trouble() const {
-  const results::Row* skipped = nullptr;
-  for (const results::Row& row : repeats) {
+const Row* CaseRuns::trouble() const {
+  const Row* skipped = nullptr;
+  for (const Row& row : repeats) {
     if (is_failure(row.status)) return &row;
-    if (row.status == results::Status::skipped && skipped == nullptr) skipped = &row;
+    if (row.status == Status::skipped && skipped == nullptr) skipped = &row;
   }
   return skipped;
 }
 
 std::optional<Timing> CaseRuns::timing(protocol::Pass pass, protocol::Metric metric) const {
   Timing found;
-  for (const results::Row& row : repeats) {
+  for (const Row& row : repeats) {
     const protocol::PassMeasurement& measured = row.measurement.of(pass);
-    if (row.status != results::Status::ok || measured.samples().empty()) continue;
+    if (row.status != Status::ok || measured.samples().empty()) continue;
     if (metric == protocol::Metric::automatic) metric = measured.metric;
     const auto& samples =
         metric == protocol::Metric::device ? measured.measure.device_time : measured.measure.time;
@@ -46,24 +46,24 @@ std::vector<std::string> CaseRuns::warnings() const {
   const auto add = [&](const std::string& warning) {
     if (std::ranges::find(found, topic_of(warning), topic_of) == found.end()) found.push_back(warning);
   };
-  for (const results::Row& row : repeats) {
+  for (const Row& row : repeats) {
     std::ranges::for_each(row.measurement.warnings, add);
     if (row.measurement.profiler) {
       add(fmt::format("profiler: measured under {}, which inflates times; run without it",
                       *row.measurement.profiler));
     }
     if (row.header == repeats[0].header) continue;
-    if (const auto differing = results::differences(*repeats[0].header, *row.header); !differing.empty()) {
+    if (const auto differing = differences(*repeats[0].header, *row.header); !differing.empty()) {
       add(fmt::format("mixed repeats: they differ in {}; keep such runs in separate files", differing[0]));
     }
   }
   return found;
 }
 
-std::vector<CaseRuns> by_case(std::vector<results::Row> rows, const std::string& file) {
+std::vector<CaseRuns> by_case(std::vector<Row> rows, const std::string& file) {
   std::vector<CaseRuns> cases;
   std::unordered_map<std::string, std::size_t> places;
-  for (results::Row& row : rows) {
+  for (Row& row : rows) {
     const auto [place, is_new] = places.try_emplace(row.subject.key, cases.size());
     if (is_new) cases.push_back({.file = file});
     cases[place->second].repeats.push_back(std::move(row));
@@ -71,43 +71,28 @@ std::vector<CaseRuns> by_case(std::vector<results::Row> rows, const std::string&
   return cases;
 }
 
-namespace {
-
-/// How many cases the last run set out to measure. 0 if it does not say.
-std::size_t planned_cases(const results::File& file) {
-  if (file.headers.empty()) return 0;
-  const Json& options = file.headers.back()->run_options;
-  return options.contains("cases") && options["cases"].is_number_unsigned()
-             ? options["cases"].get<std::size_t>()
-             : 0;
-}
-
-}  // namespace
-
 std::vector<CaseRuns> read_cases(const std::string& file, protocol::Metric metric) {
-  results::File content = results::read(file);
-  std::vector<results::Row>& rows = content.rows;
+  File content = read(file);
+  std::vector<Row>& rows = content.rows;
   if (rows.empty()) throw InputError(fmt::format("{}: holds no case", file));
-  const auto on_gpu = [](const results::Row& row) {
-    return !row.measurement.forward.measure.device_time.empty();
-  };
+  const auto on_gpu = [](const Row& row) { return !row.measurement.forward.measure.device_time.empty(); };
   if (metric == protocol::Metric::device && std::ranges::none_of(rows, on_gpu)) {
     throw InputError(fmt::format("{}: holds no device times. Leave out --metric device.", file));
   }
   auto cases = by_case(std::move(rows), file);
-  if (const auto planned = planned_cases(content); planned > cases.size()) {
+  if (const auto planned = content.headers.back()->options.cases; planned > std::ssize(cases)) {
     spdlog::warn("{}: holds {} of its sweep's {} cases. Its command with --resume runs the rest", file,
                  cases.size(), planned);
   }
   return cases;
 }
 
-std::string kind_of_sample(const results::Header& header) {
-  const protocol::Settings settings = header.settings();
+std::string kind_of_sample(const Header& header) {
+  const protocol::Settings& settings = header.options.settings;
   return fmt::format("{} mode, {} cache{}", name_of(settings.exec_mode), name_of(settings.cache_state()),
                      settings.cuda_graph ? ", graph replay" : "");
 }
 
 std::string topic_of(const std::string& warning) { return warning.substr(0, warning.find(':')); }
 
-}  // namespace opbench::report
+}  // namespace opbench::results

@@ -1,7 +1,9 @@
-#include "sweep/file_hashes.h"
+#include "sweep/case_files.h"
 
 #include <fstream>
+#include <set>
 
+#include "os/output.h"
 #include "text/hash.h"
 
 namespace opbench::sweep {
@@ -47,29 +49,12 @@ results::Files FileHashes::of(const spec::Case& c) {
   return files;
 }
 
-const results::Files* OutdatedRows::files_now(const std::string& key) {
-  if (!files_now_) {
-    files_now_.emplace();
-    FileHashes hashes;
-    for (const auto next = chosen_.cases(); const auto c = next();)
-      if (auto files = hashes.of(*c); !files.empty()) files_now_->emplace(c->key, std::move(files));
-  }
-  const auto found = files_now_->find(key);
-  return found != files_now_->end() ? &found->second : nullptr;
-}
-
-bool OutdatedRows::note(const results::Row& row) {
-  changed_.erase(identity(row));
-  const results::Files* now = row.files.empty() ? nullptr : files_now(row.subject.key);
-  if (now == nullptr) return false;
-  auto names = results::changed_files(row.files, *now);
-  return !names.empty() && changed_.emplace(identity(row), std::move(names)).second;
-}
-
-std::set<std::string> OutdatedRows::changed_files() const {
-  std::set<std::string> all;
-  for (const auto& [row, names] : changed_) all.insert(names.begin(), names.end());
-  return all;
+void protect_inputs(const spec::Sweep& sweep, const client::WorkerOptions& worker) {
+  std::set<std::filesystem::path> files(worker.setup.libraries.begin(), worker.setup.libraries.end());
+  files.insert(worker.program);
+  for (const auto next = sweep.cases(); const auto c = next();)
+    for (const std::string& name : file_names(*c)) files.insert(std::filesystem::path(c->directory) / name);
+  for (const auto& file : files) os::protect_input(file);
 }
 
 }  // namespace opbench::sweep

@@ -8,12 +8,12 @@
 #include "stats/summary.h"
 
 // Result rows as reports and comparisons see them: by case, with a case's repeats together.
-namespace opbench::report {
+namespace opbench::results {
 
 /// One pass of a case, in each repeat that timed it.
 struct Timing {
   protocol::Metric metric = protocol::Metric::host;
-  std::vector<const results::Row*> rows;
+  std::vector<const Row*> rows;
   std::vector<stats::Summary> runs;  ///< One for each of `rows`.
   std::vector<double> samples;       ///< Of all of them.
 
@@ -22,11 +22,11 @@ struct Timing {
 
 struct CaseRuns {
   std::string file;
-  std::vector<results::Row> repeats;  ///< Never empty.
+  std::vector<Row> repeats;  ///< Never empty.
 
   const spec::Case& subject() const { return repeats.front().subject; }
   /// The first repeat that failed, or else the first that was skipped, or null.
-  const results::Row* trouble() const;
+  const Row* trouble() const;
   /// Nothing if no repeat has samples of that pass and metric. Automatic: the metric that the run went by.
   std::optional<Timing> timing(protocol::Pass pass, protocol::Metric metric) const;
   /// Of all repeats, one for each topic.
@@ -34,15 +34,15 @@ struct CaseRuns {
 };
 
 /// In the order of each key's first row.
-std::vector<CaseRuns> by_case(std::vector<results::Row> rows, const std::string& file);
+std::vector<CaseRuns> by_case(std::vector<Row> rows, const std::string& file);
 
 /// Throws InputError for a file with no case, or with no sample of a metric that was asked for.
 std::vector<CaseRuns> read_cases(const std::string& file, protocol::Metric metric);
 
 /// What a sample is in this run, such as "discrete mode, cold cache". Times of two kinds do not compare.
-std::string kind_of_sample(const results::Header& header);
+std::string kind_of_sample(const Header& header);
 
 /// "drift" for "drift: the last third…".
 std::string topic_of(const std::string& warning);
 
-}  // namespace opbench::report
+}  // namespace opbench::results

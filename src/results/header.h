@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/settings.h"
+
+namespace opbench::results {
+
+inline constexpr int format_version = 1;
+
+using Environment = std::map<std::string, std::string>;
+
+/// What a run was asked to do. In a file, the fields of `setup` and `settings` stand beside the others.
+struct RunOptions {
+  protocol::Setup setup;
+  protocol::Settings settings;
+  std::optional<Environment> environment;  ///< The variables that steer kernels. Older files do not say.
+  std::optional<std::vector<std::string>> devices;
+  int repeat = 1;
+  std::string shard = "0/1";
+  std::optional<double> timeout;
+  std::vector<std::string> command;
+  std::int64_t cases = 0;                  ///< How many were chosen. 0 if the file does not say.
+  std::optional<std::string> sweep_hash;   ///< The same in all shards of one sweep.
+  std::map<std::string, Json> follow_ups;  ///< The options of each, by name.
+};
+
+/// Begins a run. A file has one for each run that wrote to it, and a row belongs to the last before it.
+struct Header {
+  RunOptions options;  ///< PARAM's runs count as warm, since its flush misses the data.
+  Json sys_info = Json::object();
+  std::string start_time;
+  std::optional<int> format_version;  ///< PARAM's files have none.
+  Json line_read;                     ///< Null unless it came from a file. A merge copies it whole.
+
+  /// A text field of sys_info, such as "hostname", "device_name" or "libtorch_version"; empty if absent.
+  std::string fact(const std::string& name) const;
+};
+
+Json line_of(const Header& header);
+
+/// Reads opbench's headers, of any release, and PARAM's. Throws InputError and Json::exception.
+Header header_from(const Json& line);
+
+/// What differs between two runs and bears on their times, each as "threads: 1 and 4".
+///
+/// Every option is compared but for a short list, so a new field of Setup or Settings needs no entry here.
+/// A header from before the field existed has its default. Where older runs behaved otherwise than the
+/// default, add that to `upgraded` in header.cpp.
+std::vector<std::string> differences(const Header& a, const Header& b);
+
+}  // namespace opbench::results

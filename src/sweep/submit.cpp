@@ -1,0 +1,64 @@
+#include "sweep/submit.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "results/merge.h"
+#include "sweep/case_files.h"
+
+namespace opbench::sweep {
+namespace {
+
+/// So that a wrong name costs no wait in the queue. A login node has no GPU, but can check a config.
+void check_operators_here(client::WorkerOptions options, const Chosen& chosen) {
+  options.setup = {.libraries = options.setup.libraries};
+  std::optional<client::Worker> worker;
+  try {
+    worker.emplace(options);
+  } catch (const InputError& error) {
+    spdlog::warn("the operators are not checked before the job starts: {}", error.what());
+    return;
+  }
+  resolve(*worker, chosen.cases());
+}
+
+}  // namespace
+
+bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Submission how,
+            std::ostream& out) {
+  const auto chosen = choose(sweep, options.selection);
+  const auto file = options.destination.chosen_file();
+  job.folder = std::filesystem::absolute(file).replace_extension().concat("_shards");
+  job.cpus = options.worker.setup.threads * std::max<int>(1, static_cast<int>(options.devices.size()));
+  if (!text::lower(options.worker.setup.device).starts_with("cpu") && !job.asks_for_gpu())
+    spdlog::warn("the job asks for no GPU, and on most clusters will see none. Add -- --gpus=1");
+  if (how == Submission::print) {
+    out << job.script();
+    std::filesystem::create_directories(job.folder);
+    return true;
+  }
+
+  if (options.destination.force) protect_inputs(sweep, options.worker);
+  results::Writer output(file, options.destination.existing());
+  check_operators_here(options.worker, chosen);
+  std::vector<std::filesystem::path> shards(job.shards);
+  for (int index = 0; index < job.shards; ++index) shards[index] = job.shard_file(std::to_string(index));
+  if (std::ranges::any_of(shards, [](const auto& shard) { return exists(shard); }))
+    spdlog::warn("{} holds results already. They are kept, and only what they lack is run",
+                 job.folder.string());
+  spdlog::info("{} cases in {} shards; results and logs go to {}", chosen.size, job.shards,
+               job.folder.string());
+  // Also with --wait, since Ctrl-C leaves the job running.
+  spdlog::info("to join them by hand: opbench merge {}/shard_*_of_{}.json -o {}",
+               text::shell_quote(job.folder.string()), job.shards, text::shell_quote(file.string()));
+  job.submit(how == Submission::wait, out);
+  if (how != Submission::wait) return true;
+  std::erase_if(shards, [](const auto& shard) { return !exists(shard); });
+  if (!shards.empty()) return results::merge(shards, chosen.cases(), output);
+  spdlog::error("no task wrote results. Their logs are in {}", job.folder.string());
+  return false;
+}
+
+}  // namespace opbench::sweep
