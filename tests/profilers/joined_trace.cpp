@@ -3,7 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <sstream>
+#include <utility>
 #include <vector>
+
+#include "trace/read/load.h"
 
 namespace opbench::profilers {
 namespace {
@@ -18,6 +21,17 @@ Json node(int id, const std::string& name, std::uint64_t parent, int record, int
     attributes.push_back({{"name", key}, {"value", value}});
   return {{"id", id},       {"name", name},    {"ctrl_deps", parent},
           {"inputs", side}, {"outputs", side}, {"attrs", attributes}};
+}
+
+template <typename Content>
+Content loaded(const Json& file) {
+  const std::string text = to_line(file);
+  std::string_view unread = text;
+  Content content;
+  trace::for_each_trace(trace::Member{.name = "part", .blocks = [&] { return std::exchange(unread, {}); }},
+                        {.keep_json = true, .keep_kineto_json = true},
+                        [&](trace::Trace trace) { content = std::get<Content>(std::move(trace.content)); });
+  return content;
 }
 
 /// One case as a fresh worker records it, with the broken parents that a sparse input leaves.
@@ -55,11 +69,11 @@ TEST(JoinedTraces, ReadAsOneRecordingAfterAWorkerRestart) {
   IdShift records;
   JoinedExecutionTrace execution(execution_text, records);
   JoinedKinetoTrace kineto(kineto_text, records);
-  execution.add(execution_part("a"));
-  kineto.add(kineto_part(7, 100), 7);
+  execution.add(loaded<trace::ExecutionTrace>(execution_part("a")));
+  kineto.add(loaded<trace::Timeline>(kineto_part(7, 100)), 7);
   records.restart();
-  execution.add(execution_part("b"));
-  kineto.add(kineto_part(8, 200), 8);
+  execution.add(loaded<trace::ExecutionTrace>(execution_part("b")));
+  kineto.add(loaded<trace::Timeline>(kineto_part(8, 200)), 8);
   execution.finish();
   kineto.finish();
 

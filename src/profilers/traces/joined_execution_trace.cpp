@@ -1,4 +1,8 @@
+#include <span>
+#include <utility>
+
 #include "profilers/traces/joined_trace.h"
+#include "protocol/capture.h"
 
 namespace opbench::profilers {
 namespace {
@@ -50,11 +54,11 @@ Json empty_root() {
 
 }  // namespace
 
-void JoinedExecutionTrace::begin(const Json& part) {
+void JoinedExecutionTrace::begin(const TraceHeader& header) {
   if (std::exchange(begun_, true)) return;
   out_ << '{';
-  for (const auto& [key, value] : part.items()) {
-    if (key != "nodes" && key != "finish_ts") out_ << to_line(key) << ": " << to_line(value) << ", ";
+  for (const auto& [key, value] : header) {
+    if (key != "finish_ts") out_ << to_line(key) << ": " << value << ", ";
   }
   out_ << "\"nodes\": [\n";
 }
@@ -64,22 +68,22 @@ void JoinedExecutionTrace::write(const Json& node) { out_ << to_line(node) << ",
 // libtorch's parent ids go astray after an input with no strides, and after an operator that throws and is
 // caught. So labels are nested by their names, and an operator with no sound parent goes under its call's
 // label.
-void JoinedExecutionTrace::add(Json part) {
-  begin(part);
-  finish_ts_ = part.at("finish_ts");
-  std::map<std::int64_t, Json*> by_start;
-  for (Json& node : part.at("nodes")) by_start[node.at("id")] = &node;
-  by_start.erase(root_id);
-  if (by_start.empty()) return;
-  ids_.restart(by_start.begin()->first);
+void JoinedExecutionTrace::add(const trace::ExecutionTrace& part) {
+  begin(part.header_json);
+  if (part.header_json.contains("finish_ts")) finish_ts_ = part.header_json.at("finish_ts");
+  const auto first = std::ranges::upper_bound(part.nodes, root_id, {}, &trace::Node::id);
+  if (first == part.nodes.end()) return;
+  ids_.restart(first->id);
 
   std::map<std::int64_t, std::int64_t> renumbered;
   std::int64_t case_label = root_id, call_label = root_id, call_began = 0, main_thread = -1;
-  for (const auto& [old_id, pointer] : by_start) {
-    Json& node = *pointer;
-    const std::string name = node.at("name");
-    const std::int64_t thread = attribute(node, "tid");
-    const auto old_parent = static_cast<std::int64_t>(node.at("ctrl_deps").get<std::uint64_t>());
+  for (const trace::Node& read : std::span(first, part.nodes.end())) {
+    Json node = Json::parse(part.node_json.at(read.id));
+    // Kineto changes these characters too, and the two traces link by name.
+    std::string name = part.name_of(read);
+    std::ranges::transform(name, name.begin(), protocol::plain_in_trace);
+    node["name"] = name;
+    const std::int64_t thread = read.thread;
     ids_.apply(node["id"]);
     records_.apply(attribute(node, "rf_id"));
     shift_values(node.at("inputs"), ids_);
@@ -90,7 +94,7 @@ void JoinedExecutionTrace::add(Json part) {
 
     std::int64_t id = node["id"], parent = root_id;
     bool wanted = true;
-    if (name.ends_with("|thread]") && name.starts_with("[pytorch|")) {
+    if (read.kind == trace::NodeKind::thread) {
       wanted = threads_.try_emplace(thread, id).second;
       id = threads_[thread];
     } else if (is_run_label(name)) {
@@ -105,22 +109,23 @@ void JoinedExecutionTrace::add(Json part) {
     } else if (name.starts_with("[param|")) {
       parent = case_label;
       call_label = id;
-      call_began = old_id;
-    } else if (renumbered.contains(old_parent) && (thread != main_thread || old_parent >= call_began)) {
-      parent = renumbered[old_parent];
+      call_began = read.id;
+    } else if (renumbered.contains(read.parent_id) &&
+               (thread != main_thread || read.parent_id >= call_began)) {
+      parent = renumbered[read.parent_id];
     } else {
       parent = call_label;
     }
-    renumbered[old_id] = id;
+    renumbered[read.id] = id;
     node["ctrl_deps"] = parent;
     if (wanted) write(node);
   }
 }
 
 void JoinedExecutionTrace::finish() {
-  begin({{"schema", "1.1.1-chakra.0.0.4"}, {"pid", 0}, {"time", ""}, {"start_ts", 0}});
+  begin({{"schema", R"("1.1.1-chakra.0.0.4")"}, {"pid", "0"}, {"time", R"("")"}, {"start_ts", "0"}});
   if (!run_label_.is_null()) write(run_label_);
-  out_ << to_line(empty_root()) << "\n], \"finish_ts\": " << to_line(finish_ts_) << "}\n";
+  out_ << to_line(empty_root()) << "\n], \"finish_ts\": " << finish_ts_ << "}\n";
 }
 
 }  // namespace opbench::profilers

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "profilers/traces/joined_trace.h"
 
 namespace opbench::profilers {
@@ -28,22 +30,24 @@ void JoinedKinetoTrace::renumber(Json& event, std::int64_t pid) {
   if (Json* id = field(*args, "correlation")) correlations_.apply(*id);
 }
 
-void JoinedKinetoTrace::add(Json part, std::int64_t pid) {
-  Json events = std::move(part.at("traceEvents"));
-  part.erase("traceEvents");
-  part.erase("traceName");
+void JoinedKinetoTrace::add(const trace::Timeline& part, std::int64_t pid) {
   if (first_pid_ == 0) {
     first_pid_ = pid;
-    facts_ = part;
+    header_ = part.header_json;
+    header_.erase("traceName");
   } else if (pid != last_pid_) {
     external_.restart();
     correlations_.restart();
   }
   last_pid_ = pid;
-  const auto base = [](const Json& facts) { return facts.value("baseTimeNanoseconds", std::int64_t{0}); };
-  const double later_us = static_cast<double>(base(part) - base(facts_)) / 1000;
+  const auto base = [](const TraceHeader& header) {
+    const auto found = header.find("baseTimeNanoseconds");
+    return found == header.end() ? 0 : std::stoll(found->second);
+  };
+  const double later_us = static_cast<double>(base(part.header_json) - base(header_)) / 1000;
 
-  for (Json& event : events) {
+  for (const std::string& text : part.event_json) {
+    Json event = Json::parse(text);
     // Kineto's notes on its own recording window lie in processes with names.
     if (!event.contains("pid") || event["pid"].is_string()) continue;
     renumber(event, pid);
@@ -63,7 +67,7 @@ void JoinedKinetoTrace::add(Json part, std::int64_t pid) {
 void JoinedKinetoTrace::finish() {
   if (!run_label_.is_null()) write(run_label_);
   out_ << "\n]";
-  for (const auto& [key, value] : facts_.items()) out_ << ",\n" << to_line(key) << ": " << to_line(value);
+  for (const auto& [key, value] : header_) out_ << ",\n" << to_line(key) << ": " << value;
   out_ << "}\n";
 }
 

@@ -8,10 +8,15 @@
 #include <string>
 
 #include "text/json.h"
+#include "trace/read/execution_trace.h"
 
 // Each case is recorded into files of its own, so that a crash costs no other's. These join them as they
-// come, into what one unbroken recording would have written.
+// come, into what one unbroken recording would have written. The parts must have been loaded with their JSON
+// kept.
 namespace opbench::profilers {
+
+/// A trace's top-level members, each as JSON text.
+using TraceHeader = std::map<std::string, std::string>;
 
 /// Keeps ids apart that a new worker or recording counts from the start again.
 class IdShift {
@@ -33,17 +38,18 @@ class JoinedExecutionTrace {
  public:
   /// `records` numbers the record functions, which link the two kinds of trace.
   JoinedExecutionTrace(std::ostream& out, IdShift& records) : out_(out), records_(records) {}
-  void add(Json part);
+  void add(const trace::ExecutionTrace& part);
   void finish();
 
  private:
-  void begin(const Json& part);
+  void begin(const TraceHeader& header);
   void write(const Json& node);
 
   std::ostream& out_;
   IdShift& records_;
   IdShift ids_;
-  Json run_label_, finish_ts_ = 0;
+  Json run_label_;
+  std::string finish_ts_ = "0";
   std::map<std::int64_t, std::int64_t> threads_;  ///< Each thread's node.
   bool begun_ = false;
 };
@@ -52,7 +58,7 @@ class JoinedKinetoTrace {
  public:
   JoinedKinetoTrace(std::ostream& out, IdShift& records);
   /// `pid` is that of the worker that wrote it.
-  void add(Json part, std::int64_t pid);
+  void add(const trace::Timeline& part, std::int64_t pid);
   void finish();
 
  private:
@@ -62,7 +68,8 @@ class JoinedKinetoTrace {
   std::ostream& out_;
   IdShift& records_;
   IdShift external_, correlations_;
-  Json facts_ = {{"schemaVersion", 1}}, run_label_;
+  TraceHeader header_{{"schemaVersion", "1"}};
+  Json run_label_;
   std::set<std::string> metadata_;
   std::int64_t first_pid_ = 0, last_pid_ = 0;
   const char* separator_ = "\n";

@@ -5,11 +5,10 @@
 
 #include "os/scratch_folder.h"
 #include "profilers/after_timing.h"
-#include "profilers/kernels/csv.h"
 #include "profilers/profiles.h"
 #include "profilers/traces/joined_trace.h"
 #include "results/reader.h"
-#include "spec/syntax/encoding.h"
+#include "trace/read/load.h"
 
 namespace opbench::profilers {
 namespace {
@@ -26,17 +25,6 @@ struct Recording {
   JoinedKinetoTrace kineto{kineto_file.stream(), records};
   std::int64_t last_pid = 0;
 };
-
-/// The execution trace's writer escapes no name. This changes them as Kineto does, so that the two link.
-std::string with_plain_names(std::string text) {
-  constexpr std::string_view opening = R"(, "name": ")", closing = R"(", "ctrl_deps": )";
-  for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at)) {
-    const auto end = text.find(closing, at);
-    if (end == std::string::npos) break;
-    for (at += opening.size(); at < end; ++at) text[at] = protocol::plain_in_trace(text[at]);
-  }
-  return text;
-}
 
 class TraceRecorder : public AfterTiming {
  public:
@@ -69,18 +57,19 @@ class TraceRecorder : public AfterTiming {
         .cupti = options_.cupti};
     try {
       const std::int64_t pid = worker.ask(request);
-      Json execution, kineto;
-      if (options_.eg || options_.et)
-        execution = Json::parse(with_plain_names(spec::to_utf8(contents_of(request.execution_trace))));
-      if (options_.kineto) kineto = Json::parse(spec::to_utf8(contents_of(request.kineto_trace)));
+      const trace::LoadOptions whole{.keep_json = true, .keep_kineto_json = true};
+      std::optional<trace::ExecutionTrace> execution;
+      std::optional<trace::Timeline> kineto;
+      if (options_.eg || options_.et) execution = trace::load_execution_trace(request.execution_trace, whole);
+      if (options_.kineto) kineto = trace::load_kineto_trace(request.kineto_trace, whole);
       if (const auto last = std::exchange(recording.last_pid, pid); last != 0 && last != pid)
         recording.records.restart();
-      if (!execution.is_null()) recording.execution.add(std::move(execution));
-      if (!kineto.is_null()) recording.kineto.add(std::move(kineto), pid);
+      if (execution) recording.execution.add(*execution);
+      if (kineto) recording.kineto.add(*kineto, pid);
     } catch (const client::RequestError& error) {
       fail({&c, 1}, fmt::format("{} is left out of the traces: {}", sweep::full_id(c), error.what()));
-    } catch (const Json::exception& error) {
-      fail({&c, 1}, fmt::format("{} is left out of the traces: libtorch wrote broken JSON: {}",
+    } catch (const InputError& error) {
+      fail({&c, 1}, fmt::format("{} is left out of the traces: libtorch wrote a broken trace: {}",
                                 sweep::full_id(c), error.what()));
     }
   }

@@ -102,9 +102,12 @@ KinetoReader::Category& KinetoReader::category(std::string_view name) {
                                            .backward_flow = name == "fwdbwd"};
 }
 
-void KinetoReader::read_events() {
-  json_.array([this] {
-    read_event();
+void KinetoReader::read_events(bool keep_json) {
+  json_.array([&] {
+    if (keep_json)
+      timeline_.event_json.push_back(json_.echo([this] { read_event(); }));
+    else
+      read_event();
     Category& of = event_.category != nullptr ? *event_.category : category("");
     ++of.events;
     if (event_.phase == 'X' && of.kind) {

@@ -18,7 +18,7 @@ class KinetoReader {
   /// Reads the value of a top-level key other than `traceEvents`. False, with nothing read, for an unknown
   /// key.
   bool read_header(Key key);
-  void read_events();
+  void read_events(bool keep_json);
   std::optional<std::int64_t> rank() const { return timeline_.rank; }
   Timeline finish(const std::string& file, std::vector<std::string>& warnings);
 

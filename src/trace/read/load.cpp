@@ -124,17 +124,19 @@ class Loader {
     const auto read_body = [&](TraceKind found) {
       if (kind) json.fail("a second list of nodes or events");
       rank = begin(*(kind = found), kineto.rank(), member.name);
-      found == TraceKind::kineto ? kineto.read_events() : read_nodes(json, options_.keep_json, et);
+      found == TraceKind::kineto ? kineto.read_events(options_.keep_kineto_json)
+                                 : read_nodes(json, options_.keep_json, et);
     };
     const auto read_member = [&](Key key) {
       if (key == "traceEvents") return read_body(TraceKind::kineto);
       if (key == "nodes") return read_body(TraceKind::execution);
-      if (kineto.read_header(key)) return;
       const std::string name(key);
-      const std::string value = json.echo([&] { json.skip(); });
+      const std::string value = json.echo([&] {
+        if (!kineto.read_header(key)) json.skip();
+      });
       if (name == "pid") et.process = to_integer(value);
       if (name == "schema" && value.starts_with('"')) et.schema = value.substr(1, value.size() - 2);
-      if (options_.keep_json) et.header_json[name] = value;
+      if (options_.keep_json || options_.keep_kineto_json) et.header_json[name] = value;
     };
     try {
       if (json.peek() == '{') json.object(read_member);
@@ -151,8 +153,11 @@ class Loader {
                       member.name, et.nodes.size()));
     }
     for (std::string& repair : json.repairs()) warnings.push_back(std::move(repair));
-    if (kind == TraceKind::kineto)
-      return {member.name, kineto.rank().value_or(rank), kineto.finish(member.name, warnings)};
+    if (kind == TraceKind::kineto) {
+      Trace trace{member.name, kineto.rank().value_or(rank), kineto.finish(member.name, warnings)};
+      std::get<Timeline>(trace.content).header_json = std::move(et.header_json);
+      return trace;
+    }
 
     build_tree(et);
     if (!is_known_schema(et.schema)) {

@@ -39,6 +39,7 @@ struct LoadOptions {
   std::optional<TraceKind>
       kind;  ///< Traces of the other kind are passed over, or refused if there is no other.
   bool keep_json = false;
+  bool keep_kineto_json = false;  ///< Apart from `keep_json`, since it costs the size of the file.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 

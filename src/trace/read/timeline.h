@@ -80,6 +80,9 @@ struct Timeline {
   bool from_nodes = false;  ///< Made from an execution trace.
   std::optional<std::int64_t> rank, world_size;
   std::string backend, device;
+  /// Kept only for writing the trace back: the top-level members but `traceEvents`, and every event.
+  std::map<std::string, std::string> header_json;
+  std::vector<std::string> event_json;
 
   const std::string& name_of(const Span& span) const { return names[span.name]; }
   /// The nearest operator round a span, passing over labels.
