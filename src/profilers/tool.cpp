@@ -5,12 +5,24 @@
 
 namespace opbench::profilers {
 
+namespace {
+
+/// "--freq" of "--freq=99", and "-F" of "-F99".
+std::string option_in(const std::string& word) {
+  const bool is_short = word.size() > 2 && word[0] == '-' && word[1] != '-';
+  return word.substr(0, is_short ? 2 : word.find('='));
+}
+
+}  // namespace
+
 bool Launch::user_gave(const Strings& options) const {
-  return std::ranges::any_of(user_args, [&](const std::string& word) {
-    // A short option's value may follow it at once, as in -F99.
-    const bool is_short = word.size() > 2 && word[0] == '-' && word[1] != '-';
-    return std::ranges::count(options, word.substr(0, is_short ? 2 : word.find('='))) > 0;
-  });
+  return std::ranges::find_first_of(user_args, options, {}, option_in) != user_args.end();
+}
+
+std::string* value_of(Strings& args, const Strings& options) {
+  auto word = std::ranges::find_first_of(args, options, {}, option_in);
+  if (word != args.end() && *word == option_in(*word)) ++word;
+  return word == args.end() ? nullptr : &*word;
 }
 
 Strings operator+(Strings first, const Strings& second) {

@@ -22,6 +22,7 @@ struct Launch {
   Strings child;      ///< The worker and its batch file.
   /// For the reports. Absolute, and free of characters that a tool would expand.
   std::filesystem::path folder;
+  protocol::Cache cache = protocol::Cache::cold;  ///< As the timing had it.
   /// Runs a further command of the tool's and gives its output. Throws std::runtime_error if it fails.
   std::function<std::string(const Strings&)> run;
 
@@ -29,6 +30,9 @@ struct Launch {
   /// Whether the user gave one of these options, alone or as OPTION=VALUE.
   bool user_gave(const Strings& options) const;
 };
+
+/// The word of `args` that ends with the value of one of these options, or null.
+std::string* value_of(Strings& args, const Strings& options);
 
 Strings operator+(Strings first, const Strings& second);
 
@@ -66,6 +70,7 @@ struct Tool {
   Strings reserved;  ///< Options that would move its reports.
   std::int64_t warmup = 5, iteration = 10, batch_size = 50;
   double least_time = 0;          ///< See protocol::Calls.
+  int worker_runs = 1;            ///< How often it may run a batch. Each run gets the time of --timeout.
   bool reparses_command = false;  ///< It joins its child's words and splits them again.
   std::function<std::optional<protocol::RangeLog>(const Launch&)> log;
   std::function<os::Command(const Launch&)> command;
@@ -77,7 +82,8 @@ struct Tool {
   std::function<std::filesystem::path(const Launch&)> report;
   /// Throws std::runtime_error. Empty where only the tool itself can read its report.
   std::function<RangeProfiles(const Launch&)> read;
-  Strings main_counters;  ///< How the names begin of the counters that a table shows first.
+  std::string reading_advice;  ///< Logged after its last batch.
+  Strings main_counters;       ///< How the names begin of the counters that a table shows first.
 };
 
 /// One for each flag.

@@ -65,8 +65,19 @@ def range_name(row, which="forward"):
 
 def test_nsys_sees_each_measured_call_in_its_range(opbench):
     real(opbench, "nsys")
+    (opbench.folder / "args").write_text("--trace=osrt")
     rows = opbench.measure(
-        CONFIG, "-b", "--nsys", "--nsys-warmup", 2, "--nsys-iteration", 7, "--exec-mode", "continuous"
+        CONFIG,
+        "-b",
+        "--nsys",
+        "--nsys-warmup",
+        2,
+        "--nsys-iteration",
+        7,
+        "--exec-mode",
+        "continuous",
+        "--nsys-args-file",
+        "args",
     )
     (launch,) = launches(opbench)
     pushed, started = nvtx_ranges((opbench.folder / launch["nsys_file"]).with_suffix(".sqlite"))
@@ -109,6 +120,7 @@ def test_the_real_ncu_accepts_the_command_line(opbench):
     real(opbench, "ncu")
     (opbench.folder / "args").write_text("--metrics dram__bytes.sum,sm__cycles_elapsed.avg\n")
     run = ["-c", opbench.config(CONFIG), "-w", 0, "-i", 0, "-s", "1|0|0", "--ncu", "--ncu-args-file", "args"]
+    run += ["--cache", "warm"]
     # It reads its options before it looks for a driver, and with a driver it finds no kernel.
     said = opbench(*run, status=1).stderr
     assert "failed to connect to the CUDA driver" in said or "No kernels were profiled" in said
@@ -211,6 +223,15 @@ def test_a_batch_takes_its_command_device_and_environment(opbench, install):
     env = {**install("rocprofv3"), "CUDA_VISIBLE_DEVICES": "4,6"}
     opbench.measure(CONFIG, "--rocprof", "--run-batch-size", 2, *flags, env=env)
     assert (opbench.folder / "seen").read_text() == "a b; 6 red,[blue]\n" * 2
+
+
+def test_a_tool_finds_its_siblings_whatever_path_it_is_given(opbench, install):
+    env = install("sibling-of-the-tool", 'echo "$PATH" > seen; exec "${0%/*}/rocprofv3" "$@"')
+    install("rocprofv3")
+    install("tool", 'exec sibling-of-the-tool "$@"')
+    flags = ["--rocprof", "--rocprof-bin", "bin/tool", "--profiler-env", "PATH=/usr/bin:/bin"]
+    opbench.measure(CONFIG, "-s", "1|0|0", *flags, env=env)
+    assert (opbench.folder / "seen").read_text() == f"/usr/bin:/bin:{opbench.folder / 'bin'}\n"
 
 
 def test_a_failing_tool_costs_no_timing_and_a_resume_profiles_what_is_left(opbench, install):

@@ -9,9 +9,12 @@
 namespace opbench::profilers {
 namespace {
 
-std::string command_line(const Tool& tool, const Strings& user_args) {
+std::string command_line(const Tool& tool, const Strings& user_args,
+                         protocol::Cache cache = protocol::Cache::cold) {
   return text::join(
-      tool.command({.program = "T", .user_args = user_args, .child = {"W"}, .folder = "/f"}).argv, " ");
+      tool.command({.program = "T", .user_args = user_args, .child = {"W"}, .folder = "/f", .cache = cache})
+          .argv,
+      " ");
 }
 
 }  // namespace
@@ -23,9 +26,9 @@ TEST(ShellWords, AreSplitAsAShellWouldButNeverExpanded) {
 }
 
 TEST(Commands, NcuAlwaysMeasuresTheDuration) {
-  EXPECT_THAT(command_line(tool_named("ncu"), {}), testing::EndsWith(" --set basic -o /f/run W"));
+  EXPECT_THAT(command_line(tool_named("ncu"), {}), testing::EndsWith(" --set basic -o /f/run.ncu-rep W"));
   EXPECT_THAT(command_line(tool_named("ncu"), {"--metrics", "a,b"}),
-              testing::EndsWith("all --metrics a,b,gpu__time_duration.sum -o /f/run W"));
+              testing::EndsWith("all --metrics a,b,gpu__time_duration.sum -o /f/run.ncu-rep W"));
   EXPECT_THAT(command_line(tool_named("ncu"), {"--set=full"}),
               testing::HasSubstr("--set=full --metrics gpu__time_duration.sum"));
 }
@@ -34,6 +37,27 @@ TEST(Commands, TheUsersOptionReplacesTheDefault) {
   EXPECT_EQ(command_line(tool_named("nsys"), {"-t", "cuda,nvtx,osrt", "--sample=cpu"}),
             "T profile -t cuda,nvtx,osrt --sample=cpu -o /f/run W");
   EXPECT_THAT(command_line(tool_named("perf"), {"-F99"}), testing::HasSubstr("cpu-clock -F99 -o"));
+}
+
+TEST(Commands, NcuLeavesTheCachesOfAWarmRunAlone) {
+  const Tool ncu = tool_named("ncu");
+  EXPECT_THAT(command_line(ncu, {}), testing::Not(testing::HasSubstr("--cache-control")));
+  EXPECT_THAT(command_line(ncu, {}, protocol::Cache::warm), testing::HasSubstr(" --cache-control none "));
+  EXPECT_THAT(command_line(ncu, {"--cache-control=all"}, protocol::Cache::warm),
+              testing::Not(testing::HasSubstr("none")));
+}
+
+TEST(Commands, NsysAlwaysTracesRangesAndKernels) {
+  const Tool nsys = tool_named("nsys");
+  EXPECT_THAT(command_line(nsys, {"--trace=cuda,osrt"}), testing::HasSubstr(" --trace=cuda,osrt,nvtx "));
+  EXPECT_THAT(command_line(nsys, {"-t", "osrt"}), testing::HasSubstr(" -t osrt,cuda,nvtx "));
+  EXPECT_THAT(command_line(nsys, {"-tcuda-sw"}), testing::HasSubstr(" -tcuda-sw,nvtx "));
+}
+
+TEST(Commands, RocprofSysTakesTheUsersOptionsAlone) {
+  EXPECT_EQ(command_line(tool_named("rocprof-sys"), {}), "T --trace --profile -- W");
+  EXPECT_EQ(command_line(tool_named("rocprof-sys"), {"--output-format", "rocpd"}),
+            "T --output-format rocpd -- W");
 }
 
 TEST(OutputTail, KeepsAnEarlyErrorAndDropsProgress) {

@@ -79,6 +79,22 @@ TEST_F(Readers, NcuInOtherUnitsIsRefused) {
                std::runtime_error);
 }
 
+TEST_F(Readers, NcusDetailsPageIsRefused) {
+  EXPECT_THROW(read(tool_named("ncu"), "\"ID\",Push/Pop_Range,Kernel Name,Metric Name\n0,,gemm,Duration\n"),
+               std::runtime_error);
+}
+
+TEST_F(Readers, ReportsAreFoundUnderEachSuffix) {
+  for (const auto& [tool, file] : {std::pair("ncu", "run.ncu-repz"),
+                                   {"ncu", "run.ncu-rep"},
+                                   {"rocprof-sys", "7/rocpd-7.db"},
+                                   {"rocprof-sys", "perfetto-trace-7.proto"},
+                                   {"rocprof-sys", "perfetto-trace-7.pftrace"}}) {
+    put(file, "");
+    EXPECT_EQ(tool_named(tool).report({.folder = folder.path()}), folder.path() / file);
+  }
+}
+
 TEST_F(RealOutputs, Rocprofv3) {
   std::string markers = sample("rocprofv3_marker_api_trace.csv");
   for (std::size_t at = 0; (at = markers.find("\"launch\"")) != std::string::npos;)

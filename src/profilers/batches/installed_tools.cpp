@@ -54,6 +54,18 @@ constexpr std::pair<std::string_view, std::string_view> general_remedies[] = {
 
 }  // namespace
 
+Strings with_folder_on_path(Strings environment, const fs::path& program) {
+  const char* ours = std::getenv("PATH");
+  std::string path = ours != nullptr ? ours : "/usr/bin:/bin";
+  for (const std::string& entry : environment) {
+    if (entry.starts_with("PATH=")) path = entry.substr(entry.find('=') + 1);
+  }
+  const std::string folder = program.parent_path();
+  if (std::ranges::count(text::split(path, ':'), folder) == 0)
+    environment.push_back("PATH=" + path + ':' + folder);
+  return environment;
+}
+
 ToolStatus examine(Tool& tool, const std::string& bin, const Strings& environment) {
   ToolStatus status{.name = tool.name};
   const char* from_variable = std::getenv(tool.bin_variable.c_str());
@@ -69,8 +81,9 @@ ToolStatus examine(Tool& tool, const std::string& bin, const Strings& environmen
   status.program = fs::absolute(*found);
   if (tool.adapt_to) tool.adapt_to(tool, *found);
   try {
-    const auto probe =
-        os::run({{status.program, tool.probe}, Strings{"LC_ALL=C"} + environment}, Seconds(60));
+    const auto probe = os::run({{status.program, tool.probe},
+                                Strings{"LC_ALL=C"} + with_folder_on_path(environment, status.program)},
+                               Seconds(60));
     status.starts = probe.ok() || (tool.probe_fails && mentions(probe.output, "usage:"));
     status.detail =
         status.starts ? version_in(probe.output)

@@ -18,6 +18,10 @@ struct ToolStatus {
 /// Finds a tool and starts it once. `bin` is the user's choice, if any. `tool` is adapted to what was found.
 ToolStatus examine(Tool& tool, const std::string& bin, const Strings& environment);
 
+/// `environment`, with the program's folder added to its PATH, or to ours. ROCm's tools start each other by
+/// name. The folder comes last, so that it does not change which python3 they get.
+Strings with_folder_on_path(Strings environment, const std::filesystem::path& program);
+
 /// Every tool, as a run would find it.
 std::vector<ToolStatus> survey_tools();
 

@@ -50,14 +50,16 @@ RangeProfiles of_cases(RangeProfiles all, std::span<const spec::Case> cases, std
 
 Runner::Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch, const sweep::Options& run,
                const client::Worker& worker)
-    : tool_(std::move(tool)), worker_(worker.options()), user_environment_(batch.environment) {
+    : tool_(std::move(tool)), worker_(worker.options()) {
   const ToolStatus status = examine(tool_, options.bin, batch.environment);
   if (!status.starts) throw InputError("--" + status.name + ": " + status.detail);
   launch_.program = status.program;
+  launch_.cache = run.settings.cache_state();
   calls_ = {.settings = run.settings,
             .warmup = options.warmup.value_or(tool_.warmup),
             .iteration = options.iteration.value_or(tool_.iteration),
             .least_time = options.iteration ? 0 : tool_.least_time};
+  user_environment_ = with_folder_on_path(batch.environment, status.program);
   read_arguments(options, batch);
   if (batch.device) choose_device(*batch.device, worker);
   if ((tool_.sees == Sees::kernels || tool_.sees == Sees::kernels_and_ranges) &&
@@ -132,8 +134,10 @@ os::Finished Runner::execute(os::Command command, const std::filesystem::path& f
   spdlog::debug("running {}", text::shell_command(command.argv));
   constexpr double start_and_save = 10;
   const auto limit =
-      worker_.timeout ? std::optional(Seconds(*worker_.timeout * static_cast<double>(cases) + start_and_save))
-                      : std::nullopt;
+      worker_.timeout
+          ? std::optional(
+                Seconds((*worker_.timeout * static_cast<double>(cases) + start_and_save) * tool_.worker_runs))
+          : std::nullopt;
   return os::run(command, limit);
 }
 

@@ -48,6 +48,7 @@ class ToolProfile : public AfterTiming {
       fail(unseen.empty() ? batch : unseen, message);
     }
     if (summary_.rows.empty()) return;
+    if (!tool_.reading_advice.empty()) spdlog::info("{}: {}", tool_.name, tool_.reading_advice);
     report::hide_empty_columns(summary_);
     report::write(out_, summary_, report::Format::table);
     out_ << '\n' << std::flush;

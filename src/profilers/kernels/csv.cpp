@@ -91,4 +91,12 @@ std::vector<std::filesystem::path> files_ending(const std::filesystem::path& fol
   return files;
 }
 
+std::filesystem::path first_ending(const std::filesystem::path& folder,
+                                   const std::vector<std::string>& endings) {
+  for (const std::string& ending : endings) {
+    if (const auto files = files_ending(folder, ending); !files.empty()) return files.front();
+  }
+  return {};
+}
+
 }  // namespace opbench::profilers

@@ -35,4 +35,8 @@ std::string contents_of(const std::filesystem::path& file);
 /// The files at any depth under `folder` whose names end so, sorted.
 std::vector<std::filesystem::path> files_ending(const std::filesystem::path& folder, std::string_view ending);
 
+/// The first such file, of the first ending that any has. Empty if there is none.
+std::filesystem::path first_ending(const std::filesystem::path& folder,
+                                   const std::vector<std::string>& endings);
+
 }  // namespace opbench::profilers

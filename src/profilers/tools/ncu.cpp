@@ -13,9 +13,8 @@ const std::string ncu_duration = "gpu__time_duration.sum";
 /// A list of metrics replaces the default set, which holds the duration.
 Strings with_duration(const Launch& launch) {
   Strings args = launch.user_args;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    if (!args[i].starts_with("--metrics=") && (i == 0 || args[i - 1] != "--metrics")) continue;
-    if (args[i].find(ncu_duration) == std::string::npos) args[i] += "," + ncu_duration;
+  if (std::string* metrics = value_of(args, {"--metrics"})) {
+    if (metrics->find(ncu_duration) == std::string::npos) *metrics += "," + ncu_duration;
     return args;
   }
   return args + (launch.user_gave({"--set", "--section"}) ? Strings{"--metrics", ncu_duration}
@@ -26,7 +25,15 @@ os::Command ncu_command(const Launch& launch) {
   // Without the slash the filter would name a start/end range, and match nothing.
   Strings argv{launch.program, "--nvtx", "--nvtx-include", "regex:case_.*/"};
   if (!launch.user_gave({"--target-processes"})) argv = argv + Strings{"--target-processes", "all"};
-  return {argv + with_duration(launch) + Strings{"-o", launch.folder / "run"} + launch.child};
+  // By default it empties the caches before each kernel.
+  if (launch.cache == protocol::Cache::warm && !launch.user_gave({"--cache-control"}))
+    argv = argv + Strings{"--cache-control", "none"};
+  return {argv + with_duration(launch) + Strings{"-o", launch.folder / "run.ncu-rep"} + launch.child};
+}
+
+/// Given no suffix, newer releases compress the report. One may do so whatever the suffix.
+std::filesystem::path ncu_report(const Launch& launch) {
+  return first_ending(launch.folder, {".ncu-rep", ".ncu-repz"});
 }
 
 /// The cell reads: 7  "<default domain>:outer:none:..."  "<default domain>:inner:none:..."
@@ -53,10 +60,13 @@ void add_launch(const Csv& table, const Csv::Row& row, const std::string& range,
 }
 
 RangeProfiles read_ncu(const Launch& launch) {
-  const std::string output = launch.run({launch.program, "-i", launch.folder / "run.ncu-rep", "--csv",
-                                         "--page", "raw", "--print-units", "base"});
+  const std::string output = launch.run(
+      {launch.program, "-i", ncu_report(launch), "--csv", "--page", "raw", "--print-units", "base"});
   os::write_file(launch.folder / "run.csv", output);
   const Csv table(std::string_view(output).substr(std::min(output.size(), output.find("\"ID\","))));
+  if (table.has("Metric Name"))
+    throw std::runtime_error(
+        "it printed its details page, where the raw page was asked for. Does a config.ncu-cfg set --page?");
   const auto stack = std::ranges::find_if(
       table.header, [](const auto& name) { return name.find("Push/Pop_Range") != std::string::npos; });
   if (stack == table.header.end()) return {};
@@ -89,7 +99,7 @@ Tool ncu() {
                {"failed to connect to the cuda driver",
                 "It needs an NVIDIA GPU and its driver. On a CPU, use --perf"}},
           .sees = Sees::kernels,
-          .report = [](const Launch& launch) { return launch.folder / "run.ncu-rep"; },
+          .report = ncu_report,
           .read = read_ncu,
           .main_counters = {"sm__throughput.avg.pct", "gpu__compute_memory_throughput.avg.pct",
                             "sm__warps_active.avg.pct"}};

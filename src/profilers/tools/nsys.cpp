@@ -4,12 +4,21 @@
 namespace opbench::profilers {
 namespace {
 
+/// Kernels are given to calls by their NVTX ranges, so a user's list of APIs cannot do without either.
+Strings with_needed_apis(Strings args) {
+  std::string* apis = value_of(args, {"-t", "--trace"});
+  if (apis == nullptr) return Strings{"--trace=cuda,nvtx"} + args;
+  for (const std::string needed : {"cuda", "nvtx"}) {
+    if (apis->find(needed) == std::string::npos) *apis += "," + needed;
+  }
+  return args;
+}
+
 os::Command nsys_command(const Launch& launch) {
   Strings argv{launch.program, "profile"};
-  if (!launch.user_gave({"-t", "--trace"})) argv.emplace_back("--trace=cuda,nvtx");
   if (!launch.user_gave({"-s", "--sample"})) argv.emplace_back("--sample=none");
   if (!launch.user_gave({"--cpuctxsw", "-s", "--sample"})) argv.emplace_back("--cpuctxsw=none");
-  return {argv + launch.user_args + Strings{"-o", launch.folder / "run"} + launch.child};
+  return {argv + with_needed_apis(launch.user_args) + Strings{"-o", launch.folder / "run"} + launch.child};
 }
 
 /// A name is "DOMAIN:NAME", and the default domain has no name.

@@ -137,7 +137,7 @@ Tool rocprof() {
   return {.name = "rocprof",
           .title = "rocprofv3, or else the legacy rocprof",
           .programs = {"rocprofv3", "rocprof"},
-          .install = "It comes with ROCm",
+          .install = "It comes with ROCm, and rocprofv3 from ROCm 6.2 on",
           .adapt_to = adapt_to_legacy,
           .probe = "--help",
           .reserved = {"-o", "--output-file", "-d", "--output-directory", "-f", "--output-format", "--"},

@@ -14,11 +14,7 @@ os::Command compute_command(const Launch& launch) {
 
 /// workloads/run/GPU_MODEL, which `analyze -p` takes.
 std::filesystem::path compute_report(const Launch& launch) {
-  for (const std::string_view ending : {"pmc_perf.csv", "sysinfo.csv", ".csv"}) {
-    if (const auto files = files_ending(launch.folder, ending); !files.empty())
-      return files.front().parent_path();
-  }
-  return {};
+  return first_ending(launch.folder, {"pmc_perf.csv", "sysinfo.csv", ".csv"}).parent_path();
 }
 
 }  // namespace
@@ -32,10 +28,15 @@ Tool rocprof_compute() {
           .install = "It is ROCm's package rocprofiler-compute, and omniperf before ROCm 6.3",
           .reserved = {"-n", "--name", "-p", "--path", "--output-directory", "--"},
           .iteration = 1,
-          .batch_size = 1,  // It cannot tell ranges apart.
+          .batch_size = 1,    // It cannot tell ranges apart.
+          .worker_runs = 20,  // One for each set of counters that fit together: 13 in its manual's example.
           .reparses_command = true,
           .command = compute_command,
-          .report = compute_report};
+          .report = compute_report,
+          .reading_advice =
+              "its reports also hold the kernels that make inputs, warm up and flush. List the dispatches "
+              "with `analyze -p REPORT --list-stats`, and keep the last call's with `analyze -p REPORT "
+              "--dispatch ID...`"};
 }
 
 }  // namespace opbench::profilers

@@ -9,14 +9,16 @@ os::Command sys_command(const Launch& launch) {
   const std::string prefix = old ? "OMNITRACE_" : "ROCPROFSYS_";
   Strings environment{prefix + "OUTPUT_PATH=" + launch.folder.string(), prefix + "TIME_OUTPUT=OFF"};
   if (old) environment.emplace_back("OMNITRACE_USE_ROCTX=ON");
-  return {.argv = Strings{launch.program, "--trace", "--profile"} + launch.user_args + Strings{"--"} +
-                  launch.child,
+  // Its --flat-profile and --output-format are errors beside these, so any options of the user's replace
+  // them.
+  const Strings options = launch.user_args.empty() ? Strings{"--trace", "--profile"} : launch.user_args;
+  return {.argv = Strings{launch.program} + options + Strings{"--"} + launch.child,
           .environment = environment};
 }
 
+/// A Perfetto trace under its newer or its older suffix, or else a rocpd database.
 std::filesystem::path sys_report(const Launch& launch) {
-  const auto traces = files_ending(launch.folder, ".proto");
-  return traces.empty() ? "" : traces.front();
+  return first_ending(launch.folder, {".pftrace", ".proto", ".db"});
 }
 
 }  // namespace
@@ -30,7 +32,9 @@ Tool rocprof_sys() {
           .reserved = {"-o", "--output", "--"},
           .command = sys_command,
           .sees = Sees::any_ranges,
-          .report = sys_report};
+          .report = sys_report,
+          .reading_advice =
+              "each measured call is a range named case_KEY_PASS. Before ROCm 6.4 the ranges may be missing"};
 }
 
 }  // namespace opbench::profilers

@@ -104,7 +104,7 @@ def ncu(args):
         ["", "", "", "ns", "byte"],
         *([n, cell, KERNEL, 1000, 64] for n, cell in enumerate(cells)),
     ]
-    with open(args[args.index("-o") + 1] + ".ncu-rep", "w") as report:
+    with open(args[args.index("-o") + 1], "w") as report:
         csv.writer(report, quoting=csv.QUOTE_ALL).writerows(rows)
 
 
