@@ -7,7 +7,7 @@ dependencies:
   - gmock
   - rapidcheck
   - benchmark
-  - pytest
+  - pytest>=8.4
   - pytest-xdist
   - shellcheck
   - numpy

@@ -3,15 +3,23 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 from conftest import BUILD, ROOT
+from flag_coverage import FLAG, flags_of, missing
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page):
     return re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def untimed(script):
+    """A real `slower` exits 1, so comparisons get a threshold that no noise reaches. Failures still do."""
+    script = re.sub(r"--threshold[ =][\d.]+%?", "", script)
+    return re.sub(r"\bopbench (ab|compare) ", r"\g<0>--threshold 100000000% ", script)
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
@@ -26,7 +34,11 @@ def test_the_examples_run(page, tmp_path):
         "OPBENCH_LIBTORCH": "cpu",
     }
     done = subprocess.run(
-        ["bash", "-ex", "-c", "".join(blocks(page))], cwd=tmp_path, env=env, capture_output=True, text=True
+        ["bash", "-ex", "-c", untimed("".join(blocks(page)))],
+        cwd=tmp_path,
+        env=env,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
 
@@ -43,21 +55,22 @@ def test_the_links_lead_somewhere(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
 
 
-def flags_of(opbench, *command):
-    text = opbench(*command, "--help").stdout
-    flags = {
-        frozenset(re.findall(r"--?[\w-]+", names))
-        for names in re.findall(r"^ +((?:-[\w-]+(?:, +)?)+)", text, re.MULTILINE)
-    }
-    children = re.findall(r"^  (\w+) ", text.partition("SUBCOMMANDS:")[2].split("\n\n")[0], re.MULTILINE)
-    return flags.union(*(flags_of(opbench, *command, child) for child in children))
-
-
-def test_every_flag_is_documented_and_tested(opbench):
-    flags = flags_of(opbench)
+def test_every_flag_is_documented(opbench):
+    flags = flags_of(opbench.program)
     assert {"--exec-mode"} in flags and {"--ranks"} in flags
-    for files in [PAGES, ROOT.glob("tests/e2e/*.py")]:
-        words = set(re.findall(r"--?[\w-]+", "\n".join(path.read_text() for path in files)))
-        # The profilers' flags are one family, written once as --TOOL-bin and so on.
-        family = re.compile(r"--.+-(bin|args-file|warmup|iteration)")
-        assert not [names for names in flags if not names & words and not any(map(family.fullmatch, names))]
+    assert not missing(flags, re.findall(FLAG, "\n".join(page.read_text() for page in PAGES)))
+
+
+def test_a_flag_that_is_only_named_is_not_tested(opbench):
+    """flag_coverage.py makes the check itself, once the whole suite has run."""
+    suite = opbench.folder / "suite"
+    suite.mkdir()
+    command = [str(opbench.program), "report", "--top=1", "--help"]
+    (suite / "test_one.py").write_text(
+        f"import subprocess\ndef test_one():\n    subprocess.run({command})\n    print('--columns')\n"
+    )
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "tests/e2e"), "OPBENCH_BUILD": str(BUILD)}
+    run = [sys.executable, "-m", "pytest", "-p", "flag_coverage", "--numprocesses=1"]
+    done = subprocess.run(run, cwd=suite, env=env, capture_output=True, text=True)
+    untested = re.search("No test gave these flags to opbench: (.*)", done.stdout)[1].split()
+    assert done.returncode == 1 and "--columns" in untested and "--top" not in untested
