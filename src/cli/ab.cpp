@@ -69,7 +69,7 @@ spec::Sweep sweep_of_b(const AbFlags& flags, const spec::Sweep& a) {
     };
     if (std::ranges::none_of(flags.b_sources.axis_overrides, replaces)) b.axis_overrides.push_back(shared);
   }
-  return spec::Sweep(b);
+  return read_sweep(b, flags.worker.setup.device);
 }
 
 Exit run_ab(const CLI::App& command, AbFlags flags) {
@@ -79,7 +79,7 @@ Exit run_ab(const CLI::App& command, AbFlags flags) {
   std::vector<std::string> configs = flags.sources.files;
   configs.insert(configs.end(), flags.b_sources.files.begin(), flags.b_sources.files.end());
   check_findings_flags(flags.output, configs);
-  const spec::Sweep a = read_sweep(flags.sources);
+  const spec::Sweep a = read_sweep(flags.sources, flags.worker.setup.device);
   const auto pairs = compare::pair_cases(a, sweep_of_b(flags, a), flags.selection);
   flags.options.workers = {flags.sides[0].applied_to(flags.worker), flags.sides[1].applied_to(flags.worker)};
 

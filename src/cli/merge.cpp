@@ -15,7 +15,8 @@ struct MergeFlags {
 
 Exit run_merge(const MergeFlags& flags) {
   for (const auto& input : flags.inputs) os::protect_input(input);
-  const auto sweep = flags.sources.files.empty() ? std::nullopt : std::optional(read_sweep(flags.sources));
+  std::optional<spec::Sweep> sweep;
+  if (!flags.sources.files.empty()) sweep = read_sweep(flags.sources, results::device_of(flags.inputs));
   if (sweep && flags.force) sweep::protect_inputs(*sweep, {});
   results::Writer output(flags.output, flags.force ? os::Existing::replace : os::Existing::refuse);
   return results::merge(flags.inputs, sweep ? sweep->cases() : spec::Cursor(), output) ? Exit::ok

@@ -61,10 +61,8 @@ Exit run_and_show(const spec::Sweep& sweep, const RunFlags& flags) {
 
 }  // namespace
 
-spec::Sweep read_sweep(spec::Sources sources) {
-  if (sources.files.empty() && sources.inline_call.empty())
-    throw InputError(
-        "there is nothing to run. Give a config with -c FILE, or one call with --op NAME ARG...");
+spec::Sweep read_sweep(spec::Sources sources, const std::string& device) {
+  sources.device = device;
   return sweep::read_configs(std::move(sources));
 }
 
@@ -96,7 +94,7 @@ void add_run(CLI::App& program) {
     if (command.count("--max-time") > 0 && flags->options.settings.warmup &&
         flags->options.settings.iteration)
       spdlog::warn("--max-time has nothing to limit, since -w and -i fix the counts");
-    const auto sweep = read_sweep(*sources);
+    const auto sweep = read_sweep(*sources, flags->options.worker.setup.device);
     if (list->count() == 0) return run_and_show(sweep, *flags);
     list_cases(sweep, *flags);
     return Exit::ok;

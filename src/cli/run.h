@@ -39,7 +39,7 @@ struct RunFlags {
 std::shared_ptr<RunFlags> add_run_flags(CLI::App& command);
 
 /// Throws InputError, also where the flags name no config.
-spec::Sweep read_sweep(spec::Sources sources);
+spec::Sweep read_sweep(spec::Sources sources, const std::string& device);
 
 /// Runs the sweep, logs how it ended and prints no table.
 sweep::Outcome run_sweep(const spec::Sweep& sweep, const RunFlags& flags);

@@ -37,8 +37,8 @@ Exit submit(const SubmitFlags& flags) {
   const auto how = flags.print  ? sweep::Submission::print
                    : flags.wait ? sweep::Submission::wait
                                 : sweep::Submission::submit;
-  return sweep::submit(read_sweep(flags.sources), options, job_for(flags), how, std::cout) ? Exit::ok
-                                                                                           : Exit::failed;
+  const auto cases = read_sweep(flags.sources, options.worker.setup.device);
+  return sweep::submit(cases, options, job_for(flags), how, std::cout) ? Exit::ok : Exit::failed;
 }
 
 }  // namespace

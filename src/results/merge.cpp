@@ -131,4 +131,11 @@ bool merge(const std::vector<std::filesystem::path>& inputs, const spec::Cursor&
   return merger.conclude(expected);
 }
 
+std::string device_of(const std::vector<std::filesystem::path>& inputs) {
+  std::string device;
+  for (auto file = inputs.begin(); device.empty() && file != inputs.end(); ++file)
+    scan(*file, {.header = [&](const auto& header) { device = header->options.setup.device; }});
+  return device.empty() ? "cpu" : device;
+}
+
 }  // namespace opbench::results

@@ -14,4 +14,7 @@ namespace opbench::results {
 /// Throws InputError.
 bool merge(const std::vector<std::filesystem::path>& inputs, const spec::Cursor& expected, Writer& output);
 
+/// The device that the files were measured on, which decides what cases a config has.
+std::string device_of(const std::vector<std::filesystem::path>& inputs);
+
 }  // namespace opbench::results

@@ -52,7 +52,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     if (text.starts_with('=')) {
       spec::evaluate(spec::parse_expression(text.substr(1), {"K", "T", "S"}),
-                     {7, "half", Json::array({2, 3})});
+                     {{7, "half", Json::array({2, 3})}, "cpu"});
     } else if (text.starts_with('-')) {
       const auto words = text::split(text.substr(1), '\n');
       fuzz_config(to_line(spec::inline_config(words, {spec::parse_axis_override(words.back())})));

@@ -6,7 +6,7 @@ namespace opbench::spec {
 namespace {
 
 std::string value_of(const std::string& text) {
-  return to_line(evaluate(parse_expression(text, {"K", "T", "SHAPE"}), {7, "half", Json::array({2, 3})}));
+  return to_line(evaluate(parse_expression(text, {"K", "T", "SHAPE"}), {{7, "half", Json::array({2, 3})}}));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "spec/case/field.h"
 #include "spec/syntax/bounds.h"
@@ -126,6 +127,8 @@ class AxesReader {
       if (std::ranges::count(axes.names, names[column]) > 0) {
         throw Fault(values, "the axis " + shown(names[column]) + " is given twice.");
       }
+      if (names[column] == device_variable && used_device_)
+        throw Fault(values, "an earlier axis uses $DEVICE, which this one would hide. Put this one first.");
       if (axes.names.size() == max_axes)
         throw Fault(values, "more than the limit of " + std::to_string(max_axes) + " axes.");
       Series series = with_plain_integers(read_column(values, names, column, axes.names),
@@ -134,10 +137,12 @@ class AxesReader {
       axes.product.add(std::move(series));
       axes.names.push_back(names[column]);
     }
+    used_device_ |= mentions_axis(to_line(values), device_variable);
   }
 
   const Json& config_;
   std::vector<AxisOverride>& overrides_;
+  bool used_device_ = false;
 };
 
 }  // namespace
@@ -176,13 +181,13 @@ void Product::bind(std::uint64_t index, Variables& variables) const {
     if (!series.zipped) period /= series.size;
     const std::uint64_t at = index / period % series.size;
     if (series.listed.empty()) {
-      variables.emplace_back(static_cast<std::int64_t>(series.first + at * series.step));
+      variables.axes.emplace_back(static_cast<std::int64_t>(series.first + at * series.step));
       continue;
     }
     const Pattern& value = series.listed[at];
-    variables.push_back(value.fill(variables));
+    variables.axes.push_back(value.fill(variables));
     // Axes that each repeat the one before would otherwise double in size until memory ran out.
-    if (!value.constant() && weight(variables.back()) > max_expression) {
+    if (!value.constant() && weight(variables.axes.back()) > max_expression) {
       throw Fault(*value.source,
                   "this value grows past the limit of " + std::to_string(max_expression) + " items.");
     }

@@ -94,7 +94,7 @@ void set_origins(const Document& document, std::vector<Config>& configs) {
 }  // namespace
 
 bool Config::select(std::uint64_t combination, Variables& variables) const {
-  variables.clear();
+  variables.axes.clear();
   axes.product.bind(combination, variables);
   if (!where) return true;
   const Json kept = where->fill(variables);

@@ -19,13 +19,14 @@ struct Config {
   const Json* source = nullptr;
   std::string op_name;
   std::string directory;
+  std::string device = "cpu";  ///< The value of $DEVICE.
   Iterator build_iterator = Iterator::plain, input_iterator = Iterator::plain;
   Axes axes;
   std::optional<Pattern> where;
   std::vector<Entry> builds, inputs;
   std::vector<std::string> origins;  ///< One for each input.
 
-  /// Sets `variables` to a combination of the axes, and says whether `where` keeps it. Throws Fault.
+  /// Sets `variables.axes` to one combination, and says whether `where` keeps it. Throws Fault.
   bool select(std::uint64_t combination, Variables& variables) const;
 };
 

@@ -89,7 +89,8 @@ class Entry::Compiler {
         pattern.add(key, vary(value, read_choices(value, names_)));
       } else {
         // With no axes, a "$" in a string is what it was to PARAM.
-        const bool verbatim = is_note(key) || (type == "str" && names_.empty());
+        const bool verbatim = is_note(key) || (type == "str" && names_.empty() &&
+                                               !mentions_axis(to_line(value), device_variable));
         pattern.add(key, verbatim ? Pattern{&value} : make_pattern(value, names_));
       }
     }
@@ -164,11 +165,11 @@ Entry::Entry(const Json& source, const std::vector<std::string>& axis_names, con
   pattern_ = Compiler(*this, axis_names, side, macros).call(source);
 }
 
-Json Entry::expand(std::uint64_t index, Variables& axes) const {
-  const auto axis_count = axes.size();
-  ranges_.bind(index, axes);
-  Json call = pattern_.fill(axes);
-  axes.resize(axis_count);
+Json Entry::expand(std::uint64_t index, Variables& variables) const {
+  const auto axis_count = variables.axes.size();
+  ranges_.bind(index, variables);
+  Json call = pattern_.fill(variables);
+  variables.axes.resize(axis_count);
   for (const Copy& copy : copies_) {
     Json& from = item_at(member(call, "args"), copy.argument, *copy.source, "args");
     Json size = item_at(member(from, copy.field), copy.from, *copy.source, "that argument's " + copy.field);

@@ -19,8 +19,8 @@ class Entry {
 
   const Json& source() const { return *pattern_.source; }
   std::uint64_t size() const { return ranges_.size(); }
-  /// Combination `index` of its ranges, as results echo it. `axes` is left as it was. Throws Fault.
-  Json expand(std::uint64_t index, Variables& axes) const;
+  /// Combination `index` of its ranges, as results echo it. `variables` is left as it was. Throws Fault.
+  Json expand(std::uint64_t index, Variables& variables) const;
 
  private:
   class Compiler;

@@ -11,7 +11,7 @@ namespace opbench::spec {
 namespace {
 
 [[noreturn]] void refuse(const Config& config, const Json* where, const std::string& message,
-                         const Variables& axes) {
+                         const std::vector<Json>& axes) {
   std::string values;
   for (std::size_t i = 0; i < std::min(axes.size(), config.axes.names.size()); ++i) {
     values += (i == 0 ? " (With " : ", ") + config.axes.names[i] + "=" + shown(axes[i]);
@@ -69,6 +69,15 @@ std::uint64_t combinations_in(const std::vector<Entry>& entries) {
   return std::max<std::uint64_t>(total, 1);
 }
 
+/// Whether `where` keeps some combination on the device that this run is not for.
+bool is_for_other_device(const Config& config) {
+  Variables variables{.device = config.device == "cpu" ? "cuda" : "cpu"};
+  for (std::uint64_t i = 0; i < config.axes.product.size(); ++i) {
+    if (config.select(i, variables)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool Expansion::Position::advance(const std::vector<Entry>& entries) {
@@ -85,7 +94,7 @@ std::string Expansion::Position::id(Iterator iterator) const {
 
 bool Expansion::next_axes() {
   while (next_combination_ < config_.axes.product.size()) {
-    if (config_.select(next_combination_++, axes_)) {
+    if (config_.select(next_combination_++, variables_)) {
       ++next_number_;
       return true;
     }
@@ -98,12 +107,12 @@ bool Expansion::advance() {
   if (!started || !input_at_.advance(config_.inputs)) {
     if (!(started && build_at_.advance(config_.builds)) && !next_axes()) return false;
     if (!config_.builds.empty()) {
-      build_ = config_.builds[build_at_.entry].expand(build_at_.combination, axes_);
+      build_ = config_.builds[build_at_.entry].expand(build_at_.combination, variables_);
     } else if (const Json* empty = find_field(*config_.source, "build")) {
       build_ = *empty;
     }
   }
-  input_ = config_.inputs[input_at_.entry].expand(input_at_.combination, axes_);
+  input_ = config_.inputs[input_at_.entry].expand(input_at_.combination, variables_);
   return true;
 }
 
@@ -125,8 +134,9 @@ Case Expansion::take() {
                                    : std::move(input_));
   result.config = std::move(config);
   auto& axes = result.axes.get_ref<Json::object_t&>();
-  axes.reserve(axes_.size());
-  for (std::size_t i = 0; i < axes_.size(); ++i) axes.emplace_back(config_.axes.names[i], axes_[i]);
+  axes.reserve(variables_.axes.size());
+  for (std::size_t i = 0; i < variables_.axes.size(); ++i)
+    axes.emplace_back(config_.axes.names[i], variables_.axes[i]);
   spell_non_finite(result.axes);
   return result;
 }
@@ -161,7 +171,7 @@ void Expansion::check(const Config& config) {
   try {
     while (expansion.advance()) expansion.check_case();
   } catch (const Fault& fault) {
-    refuse(config, expansion.source_of(fault.where), fault.what(), expansion.axes_);
+    refuse(config, expansion.source_of(fault.where), fault.what(), expansion.variables_.axes);
   }
 }
 
@@ -169,7 +179,7 @@ std::uint64_t count_cases(const Config& config, std::uint64_t limit) {
   const auto each = saturating_product(combinations_in(config.builds), combinations_in(config.inputs));
   const auto combinations = config.axes.product.size();
   if (!config.where) return saturating_product(combinations, each);
-  Variables axes;
+  Variables variables{.device = config.device};
   try {
     if (combinations > max_combinations) {
       throw Fault(*config.where->source,
@@ -177,16 +187,16 @@ std::uint64_t count_cases(const Config& config, std::uint64_t limit) {
     }
     std::uint64_t total = 0;
     for (std::uint64_t i = 0; i < combinations && total <= limit; ++i) {
-      if (config.select(i, axes)) total += std::min(each, limit + 1);
+      if (config.select(i, variables)) total += std::min(each, limit + 1);
     }
-    if (total == 0 && !config.axes.overridden) {
-      axes.clear();
+    variables.axes.clear();
+    if (total == 0 && !config.axes.overridden && !is_for_other_device(config)) {
       throw Fault(*config.where->source,
                   "no combination of the axes meets " + shown(*config.where->source) + ".");
     }
     return total;
   } catch (const Fault& fault) {
-    refuse(config, fault.where, fault.what(), axes);
+    refuse(config, fault.where, fault.what(), variables.axes);
   }
 }
 

@@ -9,11 +9,23 @@
 
 namespace opbench::spec {
 
-/// Steps through the cases of one config: axes, then builds, then inputs.
+/// Steps through the cases of one config, making each only when it is asked for, since a sweep may have
+/// millions.
+///
+/// The order is that of three nested loops, which is PARAM's order with axes outside it:
+///
+///     for each combination of the axes that `where` keeps     CONFIG in the id
+///       for each `build` entry, and each value of its ranges  BUILD
+///         for each `input` entry, and each of its ranges'     INPUT
+///
+/// Nothing is listed beforehand. A Product turns a combination's number into values, as an odometer does, and
+/// an Entry, which was compiled once, puts them in place of its expressions. A combination that `where` drops
+/// takes no number, so a config that is meant for another device leaves the ids on this one as they were.
 class Expansion {
  public:
   /// `first_number` is the CONFIG in the first id.
-  Expansion(const Config& config, std::uint64_t first_number) : config_(config), next_number_(first_number) {}
+  Expansion(const Config& config, std::uint64_t first_number)
+      : config_(config), next_number_(first_number), variables_{.device = config.device} {}
 
   /// Moves to the next case, at first to the first. False at the end.
   bool advance();
@@ -40,7 +52,7 @@ class Expansion {
 
   const Config& config_;
   std::uint64_t next_number_, next_combination_ = 0;
-  Variables axes_;
+  Variables variables_;
   Position build_at_, input_at_;
   Json build_, input_;
 };

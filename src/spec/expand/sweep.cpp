@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "spec/case/device.h"
 #include "spec/case/key.h"
 #include "spec/expand/command_line.h"
 #include "spec/expand/config.h"
@@ -23,12 +24,15 @@ struct Sweep::Configs {
   std::vector<AxisOverride> overrides;
   std::deque<Document> documents;
   std::vector<Config> configs;
+  std::string device = "cpu";
   std::uint64_t size = 0;
 
   void add(Document document, const std::filesystem::path& folder) {
     const std::string directory = std::filesystem::absolute(folder.empty() ? "." : folder).lexically_normal();
     for (Config& config : read_configs(documents.emplace_back(std::move(document)), overrides)) {
-      configs.emplace_back(std::move(config)).directory = directory;
+      config.directory = directory;
+      config.device = device;
+      configs.push_back(std::move(config));
     }
   }
 
@@ -72,18 +76,26 @@ struct Sweep::Configs {
       }
       size += count;
     }
-    if (size == 0) throw InputError("with these --axis values, no combination of the axes meets \"where\".");
+    if (size == 0 && !overrides.empty())
+      throw InputError("with these --axis values, no combination of the axes meets \"where\" on " + device +
+                       ".");
+    if (size == 0) {
+      throw InputError("there is nothing to run on " + device + ": every \"where\" asks for -d " +
+                       (device == "cpu" ? "cuda." : "cpu."));
+    }
     for (const Config& config : configs) Expansion::check(config);
   }
 };
 
 Sweep::Sweep(const Sources& sources) {
   if (sources.files.empty() && sources.inline_call.empty()) {
-    throw InputError("nothing to run. Give a config with -c FILE, or one call with --op NAME ARG...");
+    throw InputError(
+        "there is nothing to run. Give a config with -c FILE, or one call with --op NAME ARG...");
   }
   if (std::ranges::count(sources.files, "-") > 1)
     throw InputError("-c -: standard input can be read only once.");
   auto all = std::make_shared<Configs>();
+  all->device = device_type(sources.device);
   for (const auto& text : sources.axis_overrides) all->overrides.push_back(parse_axis_override(text));
   for (const auto& file : sources.files) {
     all->add_text(read_config_file(file), file == "-" ? "<stdin>" : file,

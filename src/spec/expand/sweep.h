@@ -16,6 +16,7 @@ struct Sources {
   std::vector<std::string> files;           ///< -c; "-" is standard input.
   std::vector<std::string> inline_call;     ///< --op NAME ARG...
   std::vector<std::string> axis_overrides;  ///< --axis NAME=V1,V2
+  std::string device = "cpu";               ///< -d, which gives $DEVICE.
 };
 
 /// Yields the cases of a sweep one at a time, in order, and then nothing.

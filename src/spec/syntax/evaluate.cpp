@@ -128,7 +128,9 @@ Json evaluate(const Expression& expression, const Variables& variables) {
     case Operation::literal:
       return expression.literal;
     case Operation::variable:
-      return variables[expression.variable];
+      return variables.axes[expression.variable];
+    case Operation::device:
+      return variables.device;
     case Operation::negate:
       return arithmetic(Operation::multiply, -1, operand(0));
     case Operation::logical_not:

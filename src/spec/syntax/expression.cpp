@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "spec/case/field.h"
 #include "spec/syntax/bounds.h"
@@ -99,7 +100,10 @@ class ExpressionParser {
     const auto found = std::ranges::find(names_, word);
     if (found != names_.end())
       return {Op::variable, {}, {}, static_cast<std::size_t>(found - names_.begin())};
-    std::string advice = word.size() > 2 ? text::did_you_mean(word, names_) : "";
+    if (word == device_variable) return {Op::device};
+    auto known = names_;
+    known.emplace_back(device_variable);
+    std::string advice = word.size() > 2 ? text::did_you_mean(word, known) : "";
     if (advice.empty())
       advice = names_.empty() ? " Define it under \"axes\"."
                               : " Defined so far: " + text::join(names_, ", ") + ".";

@@ -9,14 +9,20 @@
 
 namespace opbench::spec {
 
-/// The value of each axis, in the order of their names.
-using Variables = std::vector<Json>;
+/// Any expression may use this name, unless its config has an axis that is called so.
+inline constexpr const char* device_variable = "DEVICE";
+
+struct Variables {
+  std::vector<Json> axes;  ///< In the order of their names.
+  std::string device;      ///< "cpu" or "cuda".
+};
 
 /// A formula over axes, such as "$K * 4", with Python's meaning for each operator.
 struct Expression {
   enum class Operation {
     literal,
     variable,
+    device,
     list,
     text,
     index,
