@@ -117,13 +117,9 @@ std::string markdown_escaped(std::string_view text) {
 }
 
 std::size_t display_width(std::string_view text) {
-  // By lead byte: U+3000 to U+DFFF (Chinese, Japanese, Korean) and the upper planes (emoji) are wide.
-  std::size_t width = 0;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xc0) != 0x80) width += (byte >= 0xe3 && byte <= 0xed) || byte >= 0xf0 ? 2 : 1;
-  }
-  return width;
+  // fmt pads by width on a terminal, which is never more than the count of bytes.
+  const auto padding = fmt::formatted_size("{:{}}", text, text.size()) - text.size();
+  return text.size() - padding;
 }
 
 }  // namespace opbench::report

@@ -134,7 +134,8 @@ bool merge(const std::vector<std::filesystem::path>& inputs, const spec::Cursor&
 std::string device_of(const std::vector<std::filesystem::path>& inputs) {
   std::string device;
   for (auto file = inputs.begin(); device.empty() && file != inputs.end(); ++file)
-    scan(*file, {.header = [&](const auto& header) { device = header->options.setup.device; }});
+    scan(*file,
+         {.header = [&](const auto& header) { device = header->options.setup.device; }, .quiet = true});
   return device.empty() ? "cpu" : device;
 }
 

@@ -11,6 +11,7 @@
 #include "os/output.h"
 #include "results/lines.h"
 #include "spec/case/key.h"
+#include "text/file_kind.h"
 
 namespace opbench::results {
 namespace {
@@ -66,7 +67,7 @@ class Scanner {
   bool has_header() const { return header_ != nullptr; }
 
   std::function<void()> record_of(Json line) {
-    if (line.contains("run_options")) {
+    if (line.contains("run_options") && !line.contains("op_name")) {
       header_ = std::make_shared<const Header>(header_from(line));
       keys_ = std::make_unique<spec::KeyMaker>();
       return [this] { visit(visitor_.header, header_); };
@@ -137,8 +138,8 @@ void scan(const std::filesystem::path& path, const Visitor& visitor) {
     if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
     if (text::trim(line).empty()) continue;
     constexpr std::string_view header_start = "{\"run_options\"";
-    const bool in_results =
-        scanner.has_header() || header_start.starts_with(line) || line.starts_with(header_start);
+    const bool in_results = scanner.has_header() || (file.eof() && header_start.starts_with(line)) ||
+                            line.starts_with(header_start);
     if (file.eof() && in_results && is_torn(line)) {
       if (!visitor.quiet)
         spdlog::warn("{}:{}: the last line was cut short and is left out", path.string(), number);
@@ -148,10 +149,14 @@ void scan(const std::filesystem::path& path, const Visitor& visitor) {
     try {
       deliver = scanner.record_of(parse_line(line));
     } catch (const std::exception& error) {
-      const bool wide = line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF");
-      throw InputError(fmt::format("{}:{}: {}{}", path.string(), number,
-                                   in_results ? "" : "this is not a result file, which is JSON Lines: ",
-                                   wide ? "it is UTF-16. Save it as UTF-8" : error.what()));
+      if (in_results) throw InputError(fmt::format("{}:{}: {}", path.string(), number, error.what()));
+      std::string more(text::file_head_bytes, '\0');
+      more.resize(file.read(more.data(), std::ssize(more)).gcount());
+      const auto kind = text::kind_of_file(line.append("\n").append(more), path.string());
+      if (kind != text::FileKind::results)
+        throw InputError(text::wrong_file(path.string(), "a result file", kind));
+      throw InputError(fmt::format("{}:{}: a result file is JSON Lines, with a header first: {}",
+                                   path.string(), number, error.what()));
     }
     deliver();
   }

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <limits>
+#include <unordered_set>
 
 #include "os/output.h"
 #include "os/process.h"
@@ -136,17 +137,19 @@ Chosen choose(const spec::Sweep& sweep, const Selection& selection) {
 void resolve(client::Worker& worker, const spec::Cursor& cases) {
   constexpr std::size_t batch_size = 256, most_shown = 10;
   std::vector<std::string> errors;
-  for (auto c = cases(); c && errors.size() < most_shown;) {
+  std::unordered_set<std::string> distinct;
+  for (auto c = cases(); c;) {
     protocol::Resolve batch;
     for (; c && batch.cases.size() < batch_size; c = cases()) batch.cases.push_back(std::move(*c));
     try {
       for (auto& error : worker.ask(batch))
-        if (errors.size() < most_shown && std::ranges::count(errors, error) == 0)
-          errors.push_back(std::move(error));
+        if (distinct.insert(error).second && errors.size() < most_shown) errors.push_back(std::move(error));
     } catch (const client::RequestError& error) {
       throw InputError(fmt::format("checking the config's operators failed: {}", error.what()));
     }
   }
+  if (distinct.size() > most_shown)
+    errors.push_back(fmt::format("and {} more", distinct.size() - most_shown));
   if (!errors.empty()) throw InputError(text::join(errors, "\n"));
 }
 

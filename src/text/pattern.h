@@ -7,11 +7,11 @@
 namespace opbench::text {
 
 /// The POSIX extended regular expression of a --filter. The standard library's overflows the stack on long
-/// texts.
+/// texts. Perl's \d and \D work too, and in brackets \d, \w and \s.
 class Pattern {
  public:
   /// Throws InputError.
-  explicit Pattern(const std::string& text);
+  explicit Pattern(const std::string& text, bool ignore_case = false);
   Pattern(const Pattern&) = delete;
   Pattern& operator=(const Pattern&) = delete;
   ~Pattern() { regfree(&compiled_); }

@@ -335,7 +335,7 @@ SOUND = gpu_nodes().text()
         ('{"workload_graph": {}}', "workload_graph"),
         ('{"torch.add": {"config": []}}', "a config"),
         ('{"run_options": {}}\n{"op_name": "x"}', "a result file"),
-        ("[1, 2]", "neither"),
+        ("[1, 2]", "of an unknown kind"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

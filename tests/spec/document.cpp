@@ -86,9 +86,9 @@ TEST(Files, AnErrorGivesTheLineThePathAndAFix) {
 }
 
 TEST(Files, OtherKindsAreNamed) {
-  EXPECT_THAT(error_of("{\"run_options\": {}}\n{\"op_name\": \"a\"}\n"), HasSubstr("this is a result file"));
-  EXPECT_THAT(error_of(R"({"schemaVersion": 1, "traceEvents": []})"), HasSubstr("this is a Kineto trace"));
-  EXPECT_THAT(error_of("\x1F\x8B\x08"), HasSubstr("this is a compressed file"));
+  EXPECT_THAT(error_of("{\"run_options\": {}}\n{\"op_name\": \"a\"}\n"), HasSubstr("it is a result file"));
+  EXPECT_THAT(error_of(R"({"schemaVersion": 1, "traceEvents": []})"), HasSubstr("it is a Kineto trace"));
+  EXPECT_THAT(error_of("\x1F\x8B\x08"), HasSubstr("it is a compressed file"));
   const std::string trace = R"({"schema": "1.1.1", "nodes": [])";
   EXPECT_THAT(error_of(trace + "}"), HasSubstr("opbench trace extract"));
   EXPECT_THAT(error_of(trace + std::string(max_file_bytes, ' ')), HasSubstr("opbench trace extract"));

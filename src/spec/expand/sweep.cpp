@@ -14,6 +14,7 @@
 #include "spec/syntax/config_file.h"
 #include "spec/syntax/encoding.h"
 #include "text/error.h"
+#include "text/file_kind.h"
 #include "text/strings.h"
 #include "text/suggest.h"
 
@@ -38,13 +39,17 @@ struct Sweep::Configs {
 
   void add_text(std::string_view bytes, const std::string& name, const std::filesystem::path& folder) {
     const bool too_large = bytes.size() > max_file_bytes;
-    const std::string text = to_utf8(too_large ? bytes.substr(0, 1 << 20) : bytes);
+    const std::string text = to_utf8(too_large ? bytes.substr(0, text::file_head_bytes) : bytes);
     try {
       if (too_large) throw InputError(name + ": larger than the limit of 64 MiB. Split it, or use \"axes\".");
       add(parse_document(text, name), folder);
     } catch (const InputError&) {
-      refuse_other_kinds(text, name);
-      throw;
+      using enum text::FileKind;
+      auto kind = text::kind_of_file(bytes, name);
+      if (kind == utf16) kind = text::kind_of_file(text, name);
+      // Text of no known kind may be a config with a mistake in it, which the error points at.
+      if (kind == config || kind == empty || (kind == unknown && text.find('\0') == std::string::npos)) throw;
+      throw InputError(text::wrong_file(name, "a config", kind));
     }
   }
 

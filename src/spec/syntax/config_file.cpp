@@ -8,7 +8,6 @@
 
 #include "spec/syntax/bounds.h"
 #include "text/error.h"
-#include "text/strings.h"
 #include "text/suggest.h"
 
 namespace opbench::spec {
@@ -23,11 +22,6 @@ std::string nearest_file(const std::filesystem::path& path) {
   }
   const auto advice = text::did_you_mean(path.filename().string(), names);
   return advice.empty() ? text::did_you_mean(path.filename().string() + ".json", names) : advice;
-}
-
-bool has_key(std::string_view text, const std::string& key) {
-  const auto at = text.find('"' + key + '"');
-  return at != std::string_view::npos && text::trim(text.substr(at + key.size() + 2)).starts_with(':');
 }
 
 }  // namespace
@@ -48,27 +42,6 @@ std::string read_config_file(const std::string& path) {
                      (error == ENOENT ? nearest_file(path) : ""));
   }
   return bytes;
-}
-
-void refuse_other_kinds(std::string_view text, const std::string& name) {
-  const auto refuse = [&](const std::string& kind, const std::string& advice) {
-    throw InputError(name + ": this is " + kind + ", not a config. " + advice);
-  };
-  const auto head = text.substr(0, 1 << 16);
-  if (head.starts_with('\x1F') || head.starts_with("PK\x03\x04")) {
-    refuse("a compressed file",
-           "Unpack it; if it is a trace, `opbench trace extract` makes a config from it.");
-  }
-  if (has_key(head, "run_options") || (has_key(head, "op_name") && has_key(head, "metric"))) {
-    refuse("a result file", "Read it with `opbench report`, or go on with it by `-c CONFIG --resume FILE`.");
-  }
-  if (has_key(head, "traceEvents") || has_key(head, "schemaVersion") || has_key(head, "ph")) {
-    refuse("a Kineto trace", "Read it with `opbench trace summary`.");
-  }
-  if (has_key(head, "nodes")) {
-    refuse("an execution trace", "Make a config from it with `opbench trace extract FILE -o CONFIG`.");
-  }
-  if (head.find('\0') != std::string_view::npos) refuse("a binary file", "A config is JSON text.");
 }
 
 }  // namespace opbench::spec

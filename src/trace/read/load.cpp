@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "text/file_kind.h"
 #include "text/strings.h"
 #include "trace/read/kineto_reader.h"
 #include "trace/read/node_reader.h"
@@ -23,24 +24,6 @@ struct Unwanted : std::exception {};
 
 const char* kind_name(TraceKind kind) {
   return kind == TraceKind::kineto ? "a Kineto trace" : "an execution trace";
-}
-
-std::string what_else(std::string_view head, const std::string& file) {
-  const auto holds = [&](std::string_view part) { return head.find(part) != std::string_view::npos; };
-  if (text::trim(head).empty()) return "empty";
-  if (head.starts_with("version https://git-lfs"))
-    return "a Git LFS pointer. Fetch the file with `git lfs pull`";
-  if (head.starts_with("SQLite format")) return "an SQLite database, such as Nsight Systems exports";
-  if (head.starts_with("\x89HDF")) return "an HDF5 file";
-  if (file.ends_with(".et") || file.ends_with(".et.gz") || (!holds("{") && holds("-chakra."))) {
-    return "Chakra's protobuf format. Give the JSON that it was converted from";
-  }
-  if (holds("\"workload_graph\""))
-    return "Chakra's workload_graph JSON. Give the trace that it was made from";
-  if (holds("\"run_options\"") || holds("\"op_name\"")) return "a result file, which `opbench report` reads";
-  if (holds("\"config\"")) return "a config, which `opbench -c` runs";
-  const char first = text::trim(head).front();
-  return first == '{' || first == '[' ? "JSON with neither \"nodes\" nor \"traceEvents\"" : "not JSON";
 }
 
 std::optional<std::int64_t> rank_in_name(const std::string& file) {
@@ -143,7 +126,7 @@ class Loader {
       if (!kind && json.peek() == '[' && head.find("\"ph\"") != std::string::npos)
         read_body(TraceKind::kineto);
       if (!kind)
-        throw NotATrace(fmt::format("{}: not a trace: it is {}", member.name, what_else(head, member.name)));
+        throw NotATrace(text::wrong_file(member.name, "a trace", text::kind_of_file(head, member.name)));
       json.expect_end();
     } catch (const CutShort&) {
       if (kind != TraceKind::execution) throw;
