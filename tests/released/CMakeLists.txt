@@ -1,0 +1,5 @@
+if(OPBENCH_WORKER)
+  add_library(released_interfaces MODULE interfaces.cpp)
+  target_link_libraries(released_interfaces PRIVATE opbench::opbench)
+  target_compile_options(released_interfaces PRIVATE -O0)
+endif()
