@@ -26,9 +26,7 @@ class Subject {
         sampler_(timer_.sampler(protocol::Pass::forward)) {}
 
   double median_of(std::size_t samples) {
-    protocol::Series series;
-    sampler_->sample_time(timing::Phase::measure, samples, series);
-    return stats::median(series.time);
+    return stats::median(sampler_->take(protocol::Clock::host, timing::Phase::measure, samples).times);
   }
   at::Tensor input(std::size_t position) const { return timer_.workload().arguments[position].toTensor(); }
   std::int64_t calls_per_sample() const { return sampler_->calls_per_sample(); }

@@ -22,7 +22,7 @@ struct MeasureOptions {
   std::uint64_t seed = 0;
 };
 
-/// One pass, in milliseconds a call: by the device's clock on a GPU, else by the host's.
+/// One pass, in milliseconds a call: by a GPU's events where they can time it, else by the host's clock.
 struct Timing {
   std::vector<double> samples;
   double median = 0;

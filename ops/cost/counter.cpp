@@ -92,7 +92,7 @@ class Counter::Tally {
     if (!complete_ || (operands != nullptr && !traffic_.read_only_from(*operands))) return std::nullopt;
     const auto written = traffic_.bytes_written(results);
     if (!written) return std::nullopt;
-    const Work& work = matrix_.matrix_dtype ? matrix_ : rest_;
+    const Arithmetic& work = matrix_.matrix_dtype ? matrix_ : rest_;
     return Cost{work.flops, work.flops - work.masked_flops, work.matrix_dtype, traffic_.bytes_read(),
                 *written,   traffic_.bytes_in_place()};
   }
@@ -156,8 +156,8 @@ class Counter::Tally {
     return seen;
   }
 
-  bool add_counted(const Call& call, const Work& work) {
-    Work& sum = work.matrix_dtype ? matrix_ : rest_;
+  bool add_counted(const Call& call, const Arithmetic& work) {
+    Arithmetic& sum = work.matrix_dtype ? matrix_ : rest_;
     sum.flops += work.flops;
     sum.masked_flops += work.masked_flops;
     const bool mixed = sum.matrix_dtype && sum.matrix_dtype != work.matrix_dtype;
@@ -208,7 +208,7 @@ class Counter::Tally {
 
   at::CallbackHandle callback_;
   bool complete_ = true;
-  Work matrix_, rest_;
+  Arithmetic matrix_, rest_;
   Traffic traffic_;
 };
 

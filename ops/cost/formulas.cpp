@@ -17,22 +17,22 @@ double elements(const at::Tensor& tensor) {
 
 // Matrix products, convolutions and attention: a multiplication and an addition for each term.
 
-Work products(double terms, const at::Tensor& operand) {
+Arithmetic products(double terms, const at::Tensor& operand) {
   return {.flops = (operand.is_complex() ? 8 : 2) * terms, .matrix_dtype = operand.scalar_type()};
 }
 
 /// The factors are the argument at `left` and the next.
 template <std::size_t left>
-Work matrix_product(const Call& call) {
+Arithmetic matrix_product(const Call& call) {
   const at::Tensor& a = call.arguments[left].toTensor();
   const at::Tensor& b = call.arguments[left + 1].toTensor();
   return products(elements(a) * static_cast<double>(b.dim() == 1 ? 1 : b.size(-1)), a);
 }
 
 /// beta * self + alpha * product. A factor of 0 leaves its term unread, and so no count fits an alpha of 0.
-Work added_product(const Call& call) {
+Arithmetic added_product(const Call& call) {
   TORCH_CHECK(!call.find("alpha")->toScalar().equal(0));
-  Work work = matrix_product<1>(call);
+  Arithmetic work = matrix_product<1>(call);
   if (call.find("beta")->toScalar().equal(0)) work.partial_reads = {{"self", 0}};
   return work;
 }
@@ -62,21 +62,21 @@ double unpadded_share(const Call& call, const at::Tensor& narrow, const at::Tens
 }
 
 /// Each element on the narrow side meets one filter. That side is the output, unless transposed.
-Work convolutions(int count, const Call& call, const at::Tensor& output) {
+Arithmetic convolutions(int count, const Call& call, const at::Tensor& output) {
   at::Tensor narrow = output, wide = call.tensor("input");
   if (call.flag("transposed")) std::swap(narrow, wide);
   const auto filter = static_cast<double>(c10::multiply_integers(call.tensor("weight").sizes().slice(1)));
-  Work work = products(count * elements(narrow) * filter, output);
+  Arithmetic work = products(count * elements(narrow) * filter, output);
   if (work.flops > 0) work.masked_flops = work.flops * (1 - unpadded_share(call, narrow, wide));
   return work;
 }
 
-Work convolution(const Call& call) { return convolutions(1, call, call.output()); }
+Arithmetic convolution(const Call& call) { return convolutions(1, call, call.output()); }
 
-Work convolution_backward(const Call& call) {
+Arithmetic convolution_backward(const Call& call) {
   const int gradients = (call.wants(0) ? 1 : 0) + (call.wants(1) ? 1 : 0);
-  Work work =
-      gradients > 0 ? convolutions(gradients, call, call.first()) : Work{.flops = elements(call.first())};
+  Arithmetic work = gradients > 0 ? convolutions(gradients, call, call.first())
+                                  : Arithmetic{.flops = elements(call.first())};
   if (!call.wants(0)) work.partial_reads.emplace_back("weight", 0);
   if (!call.wants(1)) work.partial_reads.emplace_back("input", 0);
   return work;
@@ -84,13 +84,13 @@ Work convolution_backward(const Call& call) {
 
 /// How many products have the width of a key, and how many that of a value. Backward finds the scores again.
 template <int key_products, int value_products>
-Work attention(const Call& call) {
+Arithmetic attention(const Call& call) {
   const at::Tensor query = call.tensor("query");
   const auto queries = static_cast<double>(query.size(-2));
   const auto keys = static_cast<double>(call.tensor("key").size(-2));
   const auto rows = static_cast<double>(c10::multiply_integers(query.sizes().slice(0, query.dim() - 1)));
   const auto width = key_products * query.size(-1) + value_products * call.tensor("value").size(-1);
-  Work work = products(rows * keys * static_cast<double>(width), query);
+  Arithmetic work = products(rows * keys * static_cast<double>(width), query);
   if (call.flag("is_causal") && work.flops > 0) {
     const double side = std::min(queries, keys);
     const double visible = side * (side + 1) / 2 + (queries - side) * keys;
@@ -101,24 +101,24 @@ Work attention(const Call& call) {
 
 // The rest: one FLOP for each arithmetic step or function of an element.
 
-Work steps(double count, const at::Tensor& operand) {
+Arithmetic steps(double count, const at::Tensor& operand) {
   return {.flops = operand.is_floating_point() || operand.is_complex() ? count : 0};
 }
 
 template <int count>
-Work per_input(const Call& call) {
+Arithmetic per_input(const Call& call) {
   return steps(count * elements(call.first()), call.first());
 }
 
 /// For a backward operator that takes the input only for its shape.
 template <int count>
-Work per_gradient(const Call& call) {
-  Work work = steps(count * std::max(elements(call.first()), elements(call.output())), call.first());
+Arithmetic per_gradient(const Call& call) {
+  Arithmetic work = steps(count * std::max(elements(call.first()), elements(call.output())), call.first());
   work.partial_reads = {{"self", 0}};
   return work;
 }
 
-Work elementwise(const Call& call) {
+Arithmetic elementwise(const Call& call) {
   if (!call.returns.front().isTensor()) return per_input<1>(call);
   const bool compares = call.output().scalar_type() == at::kBool && call.arguments.front().isTensor();
   return steps(elements(call.output()), compares ? call.first() : call.output());
@@ -126,13 +126,13 @@ Work elementwise(const Call& call) {
 
 /// With running statistics there is only a scale and a shift.
 template <int training, int evaluating>
-Work batch_norm(const Call& call) {
+Arithmetic batch_norm(const Call& call) {
   const bool fixed = (call.find("training") != nullptr && !call.flag("training")) ||
                      (call.find("train") != nullptr && !call.flag("train"));
   return fixed ? per_input<evaluating>(call) : per_input<training>(call);
 }
 
-Work pool(const Call& call) {
+Arithmetic pool(const Call& call) {
   const auto window = call.find("kernel_size")->toIntVector();
   const std::size_t dimensions = call.schema.name().find("3d") != std::string::npos ? 3 : 2;
   double count = elements(call.output());
@@ -140,17 +140,17 @@ Work pool(const Call& call) {
   return steps(count, call.first());
 }
 
-Work picked_loss(const Call& call) {
+Arithmetic picked_loss(const Call& call) {
   const double targets = elements(call.tensor("target"));
   return {.flops = targets,
           .partial_reads = {{"self", targets * static_cast<double>(call.first().itemsize())}}};
 }
 
-Work copy(const Call& /*call*/) { return {}; }
-Work overwrite(const Call& /*call*/) { return {.partial_reads = {{"self", 0}}}; }
+Arithmetic copy(const Call& /*call*/) { return {}; }
+Arithmetic overwrite(const Call& /*call*/) { return {.partial_reads = {{"self", 0}}}; }
 
 /// A negative pad crops.
-Work pad(const Call& call) {
+Arithmetic pad(const Call& call) {
   const auto pads = call.find("pad")->toIntVector();
   auto kept = call.first().sizes().vec();
   for (std::size_t i = 0; i < pads.size(); ++i)
@@ -161,7 +161,7 @@ Work pad(const Call& call) {
 }
 
 template <bool lower>
-Work triangle(const Call& call) {
+Arithmetic triangle(const Call& call) {
   const at::Tensor& matrices = call.first();
   const std::int64_t rows = matrices.size(-2), columns = matrices.size(-1),
                      diagonal = call.find("diagonal")->toInt();
@@ -187,32 +187,32 @@ double gathered_bytes(const at::Tensor& table, std::int64_t dim, const at::Tenso
   return distinct * static_cast<double>(table.nbytes()) / static_cast<double>(seen.size());
 }
 
-Work embedding(const Call& call) {
+Arithmetic embedding(const Call& call) {
   return {.partial_reads = {{"weight", gathered_bytes(call.tensor("weight"), 0, call.tensor("indices"))}}};
 }
 
-Work index_select(const Call& call) {
+Arithmetic index_select(const Call& call) {
   const double bytes = gathered_bytes(call.first(), call.find("dim")->toInt(), call.tensor("index"));
   return {.partial_reads = {{"self", bytes}}};
 }
 
-Work index_add(const Call& call) {
-  Work work = steps(elements(call.tensor("source")), call.first());
+Arithmetic index_add(const Call& call) {
+  Arithmetic work = steps(elements(call.tensor("source")), call.first());
   if (call.schema.name().ends_with('_')) work.partial_reads = index_select(call).partial_reads;
   return work;
 }
 
 /// The first argument is the table, or the bags' gradient: both have rows of the embedding's width.
-Work bag_sums(const Call& call) {
+Arithmetic bag_sums(const Call& call) {
   const double terms = elements(call.tensor("indices")) * static_cast<double>(call.first().size(-1));
   return {.flops = (call.tensor("per_sample_weights").defined() ? 2 : 1) * terms};
 }
 
-Work embedding_bag(const Call& call) {
+Arithmetic embedding_bag(const Call& call) {
   return {.flops = bag_sums(call).flops, .partial_reads = embedding(call).partial_reads};
 }
 
-Work bag_weights_backward(const Call& call) {
+Arithmetic bag_weights_backward(const Call& call) {
   return {.flops = 2 * bag_sums(call).flops, .partial_reads = embedding(call).partial_reads};
 }
 

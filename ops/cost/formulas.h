@@ -10,7 +10,7 @@
 namespace opbench::cost {
 
 /// What one call does.
-struct Work {
+struct Arithmetic {
   double flops = 0;
   double masked_flops = 0;                      ///< The part of `flops` that a kernel may skip.
   std::optional<c10::ScalarType> matrix_dtype;  ///< Set for matrix products, convolutions and attention.
@@ -18,7 +18,7 @@ struct Work {
   std::vector<std::pair<std::string_view, double>> partial_reads;
 };
 
-using Formula = Work (*)(const Call&);
+using Formula = Arithmetic (*)(const Call&);
 
 /// The formula of an ATen operator, named as "mm", or null. `pointwise` is the operator's own tag.
 Formula find_formula(std::string_view name, bool pointwise);

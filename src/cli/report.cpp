@@ -19,7 +19,7 @@ namespace {
 struct ReportFlags {
   std::vector<std::string> files, group;
   report::Query query;
-  protocol::Metric metric = protocol::Metric::automatic;
+  protocol::Clock metric = protocol::Clock::automatic;
   std::string format, html;
   bool kernels = false;
 };

@@ -22,7 +22,7 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings);
 
 /// Refuses settings that contradict each other or the device. Throws InputError.
 void check_settings(const CLI::App& command, const protocol::Settings& settings,
-                    const protocol::Setup& setup);
+                    const protocol::WorkerSetup& setup);
 
 /// Adds the extra passes that a feature's flags ask for, once they are parsed. Throws InputError.
 using FollowUpMaker = std::function<void(sweep::FollowUps&)>;

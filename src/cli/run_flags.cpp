@@ -122,6 +122,7 @@ void add_worker_flags(CLI::App& command, client::WorkerOptions& worker) {
   add_choice(command, "--malloc", setup.malloc, "Keep freed memory, or page outputs in as any program does");
   command.add_flag("--tf32", setup.tf32, "Let float32 matmuls and convolutions use TF32 on a GPU");
   command.add_flag("--autotune", setup.autotune, "Let cuDNN or MIOpen try algorithms and keep the fastest");
+  add_choice(command, "--flush", setup.flush, "Evict a GPU's cache by reading a buffer, or by writing it");
   const auto set_flush = [&](const auto& text) {
     setup.flush_bytes = number_from<std::int64_t>("--flush-size", text, 1, 1 << 20) << 20;
   };
@@ -165,17 +166,17 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings) {
 }
 
 void check_settings(const CLI::App& command, const protocol::Settings& settings,
-                    const protocol::Setup& setup) {
+                    const protocol::WorkerSetup& setup) {
   const auto given = [&](const std::string& flag) {
     const auto* option = command.get_option_no_throw(flag);
     return option && option->count() > 0;
   };
   if (text::lower(setup.device).starts_with("cpu")) {
-    for (const char* flag : {"--cuda-graph", "--flush-size", "--tf32", "--autotune"})
+    for (const char* flag : {"--cuda-graph", "--flush", "--flush-size", "--tf32", "--autotune"})
       if (given(flag)) throw InputError(fmt::format("{} needs a GPU: add -d cuda", flag));
-    if (settings.metric == protocol::Metric::device)
-      throw InputError("--metric device needs a GPU: add -d cuda");
-  } else if (settings.metric == protocol::Metric::host &&
+    if (settings.metric == protocol::Clock::device || settings.metric == protocol::Clock::kernel)
+      throw InputError(fmt::format("--metric {} needs a GPU: add -d cuda", name_of(settings.metric)));
+  } else if (settings.metric == protocol::Clock::host &&
              settings.exec_mode == protocol::Mode::continuous_events) {
     throw InputError("continuous_events has only device time. For --metric host, use another --exec-mode");
   }

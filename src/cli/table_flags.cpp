@@ -34,8 +34,8 @@ void add_filter_flag(CLI::App& command, report::Query& query) {
       ->allow_extra_args(false);
 }
 
-void add_metric_flag(CLI::App& command, protocol::Metric& metric) {
-  const auto set = [&metric](const std::string& name) { metric = named<protocol::Metric>(name); };
+void add_metric_flag(CLI::App& command, protocol::Clock& metric) {
+  const auto set = [&metric](const std::string& name) { metric = named<protocol::Clock>(name); };
   command
       .add_option_function<std::string>("--metric", set,
                                         "Which times to use. By default a GPU's own, where there are any")

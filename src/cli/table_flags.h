@@ -15,7 +15,7 @@ void add_order_flags(CLI::App& command, report::Query& query);
 /// --filter, on fields.
 void add_filter_flag(CLI::App& command, report::Query& query);
 /// --metric, for stored results.
-void add_metric_flag(CLI::App& command, protocol::Metric& metric);
+void add_metric_flag(CLI::App& command, protocol::Clock& metric);
 /// Reads "5%" or "5" into `share` as 0.05.
 void add_percent_flag(CLI::App& command, const std::string& name, double& share, const std::string& help);
 

@@ -16,7 +16,7 @@ namespace opbench::client {
 struct WorkerOptions {
   std::filesystem::path program;         ///< Empty: the opbench-worker beside this program.
   std::vector<std::string> environment;  ///< "NAME=VALUE" entries.
-  protocol::Setup setup;
+  protocol::WorkerSetup setup;
   std::optional<double> timeout;  ///< Seconds that one request may take.
 
   /// The program that is started. Throws InputError if there is none.

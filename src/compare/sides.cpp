@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "stats/summary.h"
 #include "sweep/selection.h"
 
 namespace opbench::compare {
@@ -92,12 +93,25 @@ Turns Sides::take_turns(const Both<spec::Case>& cases, protocol::Pass pass, Seco
     const auto staging = now - began;
     const bool another_fits = now + 7 * staging < end;
     const auto until = another_fits ? now + 4 * staging : std::max(end, now + std::min(2 * staging, length));
-    std::vector<Both<double>> taken;
+    std::size_t count = 0;
     do {
-      const Both<double> times = taken.emplace_back(ask_both<protocol::Turn>({turn, turn}, turns));
+      ask_both<protocol::Turn>({turn, turn}, turns);
       if (!turns.ok()) return turns;
-      if (times[0] > 0 && times[1] > 0) turns.pairs.push_back({times[0], times[1]});
+      ++count;
     } while (Clock::now() < until);
+    const auto measured = ask_both<protocol::Collect>({}, turns);
+    if (!turns.ok()) return turns;
+    const auto &a = measured[0].of(pass), &b = measured[1].of(pass);
+    const std::size_t all = count * turn.samples;
+    if (a.metric != b.metric || a.samples().size() != all || b.samples().size() != all) continue;
+    std::vector<Both<double>> taken;
+    for (std::size_t first = 0; first < all; first += turn.samples) {
+      const auto median = [&](const protocol::PassMeasurement& side) {
+        return stats::median(std::span(side.samples()).subspan(first, turn.samples));
+      };
+      const Both<double> times = taken.emplace_back(Both<double>{median(a), median(b)});
+      if (times[0] > 0 && times[1] > 0) turns.pairs.push_back({times[0], times[1]});
+    }
     spdlog::debug("turns of {} {} in round {}: {}", sweep::full_id(cases[0]), name_of(pass), a_.generation(),
                   taken);
   } while (Clock::now() < end);

@@ -13,7 +13,7 @@
 namespace opbench::compare {
 namespace {
 
-using protocol::Metric, protocol::Pass;
+using protocol::Clock, protocol::Pass;
 using results::CaseRuns, results::Timing;
 
 std::optional<std::string> failure_of(const CaseRuns* runs) {
@@ -31,7 +31,7 @@ Json calls_replayed(const results::Row& row) {
   return row.replay.contains("replayed") ? row.replay["replayed"] : Json();
 }
 
-std::optional<Timing> timing_of(const CaseRuns* runs, Pass pass, Metric metric) {
+std::optional<Timing> timing_of(const CaseRuns* runs, Pass pass, Clock metric) {
   auto timing = runs != nullptr ? runs->timing(pass, metric) : std::nullopt;
   const auto has_no_time = [](const stats::Summary& run) { return !(run.median > 0); };
   return timing && std::ranges::any_of(timing->runs, has_no_time) ? std::nullopt : timing;
@@ -49,8 +49,8 @@ class StoredComparer {
       auto in_a = timing_of(a, pass, options_.metric), in_b = timing_of(b, pass, options_.metric);
       if (in_a && in_b && in_a->metric != in_b->metric) {
         // Every run has host times, PARAM's too.
-        in_a = timing_of(a, pass, Metric::host);
-        in_b = timing_of(b, pass, Metric::host);
+        in_a = timing_of(a, pass, Clock::host);
+        in_b = timing_of(b, pass, Clock::host);
       }
       if (pass == Pass::backward && (a_failure || b_failure || (!in_a && !in_b))) continue;
 

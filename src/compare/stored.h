@@ -10,7 +10,7 @@ namespace opbench::compare {
 struct StoredOptions {
   double threshold = 0.02;
   double run_noise = 0.25;  ///< How far apart two runs of the same code may be, where no repeats tell.
-  protocol::Metric metric = protocol::Metric::automatic;
+  protocol::Clock metric = protocol::Clock::automatic;
 };
 
 /// Pairs the cases of two result files by key. Neither side is empty.

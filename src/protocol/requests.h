@@ -13,7 +13,7 @@
 namespace opbench::protocol {
 
 /// Raised when either program could misread the other.
-inline constexpr int version = 1;
+inline constexpr int version = 2;
 
 struct WorkerInfo {
   int protocol = 0;
@@ -31,7 +31,7 @@ OPBENCH_JSON_FIELDS(WorkerInfo, protocol, opbench_commit, libtorch_version, libt
 struct Hello {
   static constexpr auto kind = "hello";
   using Reply = WorkerInfo;
-  Setup setup;
+  WorkerSetup setup;
 };
 OPBENCH_JSON_FIELDS(Hello, setup)
 

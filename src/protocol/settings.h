@@ -18,16 +18,22 @@ OPBENCH_ENUM_NAMES(Mode, "discrete", "continuous", "continuous_events")
 enum class Cache { cold, warm };
 OPBENCH_ENUM_NAMES(Cache, "cold", "warm")
 
-/// Which series stopping rules, summaries and verdicts use. Automatic: the device's, where there is one.
-enum class Metric { automatic, host, device };
-OPBENCH_ENUM_NAMES(Metric, "auto", "host", "device")
+/// What a sample is read from: the host's clock, a pair of the device's events, or the profiler's records of
+/// kernels. `automatic` is only a choice: the device's events where they can time the call, else the host.
+enum class Clock { automatic, host, device, kernel };
+OPBENCH_ENUM_NAMES(Clock, "auto", "host", "device", "kernel")
+inline constexpr Clock all_clocks[] = {Clock::host, Clock::device, Clock::kernel};
+
+/// How a GPU's cache is evicted: by reading a large buffer, or by writing it, which leaves the cache dirty.
+enum class Flush { read, write };
+OPBENCH_ENUM_NAMES(Flush, "read", "write")
 
 /// Whether malloc keeps freed memory, so that outputs cost no page faults, or behaves as in any program.
 enum class Malloc { retain, system };
 OPBENCH_ENUM_NAMES(Malloc, "retain", "system")
 
 /// What holds for a worker's whole life.
-struct Setup {
+struct WorkerSetup {
   std::string device = "cpu";
   int threads = 1;
   std::vector<int> pin;                ///< The CPUs that it may run on. Empty: any.
@@ -36,8 +42,9 @@ struct Setup {
   bool autotune = false;
   Malloc malloc = Malloc::retain;
   std::optional<std::int64_t> flush_bytes;  ///< The size of a GPU's flush buffer.
+  Flush flush = Flush::read;
 };
-OPBENCH_JSON_FIELDS(Setup, device, threads, pin, libraries, tf32, autotune, malloc, flush_bytes)
+OPBENCH_JSON_FIELDS(WorkerSetup, device, threads, pin, libraries, tf32, autotune, malloc, flush_bytes, flush)
 
 /// How a case is built and sampled.
 struct Settings {
@@ -46,7 +53,7 @@ struct Settings {
   bool backward = false;
   std::optional<std::int64_t> warmup, iteration;  ///< Sample counts. Absent: by the stopping rules.
   double max_time = 1;                            ///< Seconds that the stopping rules may spend on a case.
-  Metric metric = Metric::automatic;
+  Clock metric = Clock::automatic;                ///< What stopping rules, summaries and verdicts go by.
   bool cuda_graph = false;
   std::optional<std::int64_t> rotate;  ///< Input sets to take in turn. 0: enough to overflow the cache.
   std::uint64_t seed = 0;

@@ -103,12 +103,11 @@ const std::vector<Column> outcome_columns{{"check", "check"},     {"relative_err
 void add_outcome(Cells& row, const results::CaseRuns& runs) {
   const results::Row* trouble = runs.trouble();
   const results::Row& shown = trouble != nullptr ? *trouble : runs.repeats.front();
-  const std::vector<std::string> warnings = runs.warnings();
   const auto& check = followed_up(runs).check;
   std::string topics, texts;
-  for (const std::string& warning : warnings) {
-    topics.append(topics.empty() ? "" : ", ").append(results::topic_of(warning));
-    texts.append(texts.empty() ? "" : "\n").append(warning);
+  for (const auto& warning : runs.warnings()) {
+    topics.append(topics.empty() ? "" : ", ").append(warning.heading());
+    texts.append(texts.empty() ? "" : "\n").append(warning.text());
   }
   append(row,
          {check ? Cell(name_of(check->verdict)) : Cell(), check ? cell_of(check->relative_error) : Cell(),
@@ -128,7 +127,7 @@ std::vector<std::string> axis_names(const std::vector<results::CaseRuns>& cases)
 
 }  // namespace
 
-CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Metric metric) {
+CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Clock metric) {
   CaseTable result{.metric = metric};
   std::vector<Column>& columns = result.table.columns;
   for (const auto* part : {&identity_columns, &timing_columns, &outcome_columns}) {
@@ -178,10 +177,11 @@ std::vector<std::string> warning_lines(const CaseTable& cases) {
   };
   std::map<std::string, Topic> topics;
   for (const Entry& entry : cases.entries) {
-    for (const std::string& warning : entry.runs->warnings()) {
-      Topic& topic = topics[results::topic_of(warning)];
+    for (const auto& warning : entry.runs->warnings()) {
+      Topic& topic = topics[warning.heading()];
       const spec::Case& subject = entry.runs->subject();
-      if (topic.cases.empty()) topic.example = fmt::format("{}|{}: {}", subject.op_name, subject.id, warning);
+      if (topic.cases.empty())
+        topic.example = fmt::format("{}|{}: {}", subject.op_name, subject.id, warning.text());
       topic.cases.insert(entry.runs);
     }
   }

@@ -18,14 +18,14 @@ struct Entry {
 struct CaseTable {
   Table table;
   std::vector<Entry> entries;  ///< One for each row. They point into the cases.
-  protocol::Metric metric = protocol::Metric::automatic;
+  protocol::Clock metric = protocol::Clock::automatic;
 
   /// Keeps these rows, in this order, and shows people only the columns that then say something.
   void keep(const std::vector<std::size_t>& rows);
 };
 
 /// A row for each pass of each case. docs/reports.md lists the fields.
-CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Metric metric);
+CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Clock metric);
 
 /// A line for each topic of the rows' warnings: how many cases have it, and the first one's words.
 std::vector<std::string> warning_lines(const CaseTable& cases);

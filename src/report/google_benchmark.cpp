@@ -46,7 +46,7 @@ std::vector<std::string> benchmark_names(const CaseTable& cases) {
 }
 
 /// The fields of each repetition that depend on what was measured.
-std::vector<Json> repetitions(const Entry& entry, protocol::Metric metric) {
+std::vector<Json> repetitions(const Entry& entry, protocol::Clock metric) {
   std::vector<Json> found;
   const auto add = [&](std::int64_t iterations, double milliseconds) -> Json& {
     return found.emplace_back(Json{{"iterations", iterations},

@@ -24,14 +24,13 @@ const Row* CaseRuns::trouble() const {
   return skipped;
 }
 
-std::optional<Timing> CaseRuns::timing(protocol::Pass pass, protocol::Metric metric) const {
+std::optional<Timing> CaseRuns::timing(protocol::Pass pass, protocol::Clock metric) const {
   Timing found;
   for (const Row& row : repeats) {
     const protocol::PassMeasurement& measured = row.measurement.of(pass);
     if (row.status != Status::ok || measured.samples().empty()) continue;
-    if (metric == protocol::Metric::automatic) metric = measured.metric;
-    const auto& samples =
-        metric == protocol::Metric::device ? measured.measure.device_time : measured.measure.time;
+    if (metric == protocol::Clock::automatic) metric = measured.metric;
+    const auto& samples = measured.measure.by(metric);
     if (samples.empty()) continue;
     found.rows.push_back(&row);
     found.runs.push_back(stats::summarize(samples));
@@ -41,20 +40,19 @@ std::optional<Timing> CaseRuns::timing(protocol::Pass pass, protocol::Metric met
   return found.runs.empty() ? std::nullopt : std::optional(std::move(found));
 }
 
-std::vector<std::string> CaseRuns::warnings() const {
-  std::vector<std::string> found;
-  const auto add = [&](const std::string& warning) {
-    if (std::ranges::find(found, topic_of(warning), topic_of) == found.end()) found.push_back(warning);
+std::vector<protocol::Warning> CaseRuns::warnings() const {
+  std::vector<protocol::Warning> found;
+  const auto add = [&](const protocol::Warning& warning) {
+    if (std::ranges::count(found, warning.heading(), &protocol::Warning::heading) == 0)
+      found.push_back(warning);
   };
   for (const Row& row : repeats) {
     std::ranges::for_each(row.measurement.warnings, add);
-    if (row.measurement.profiler) {
-      add(fmt::format("profiler: measured under {}, which inflates times; run without it",
-                      *row.measurement.profiler));
-    }
+    if (const auto& tool = row.measurement.profiler)
+      add({"profiler", fmt::format("measured under {}, which inflates times", *tool)});
     if (row.header == repeats[0].header) continue;
     if (const auto differing = differences(*repeats[0].header, *row.header); !differing.empty()) {
-      add(fmt::format("mixed repeats: they differ in {}; keep such runs in separate files", differing[0]));
+      add({"mixed repeats", "they differ in " + differing[0]});
     }
   }
   return found;
@@ -71,14 +69,13 @@ std::vector<CaseRuns> by_case(std::vector<Row> rows, const std::string& file) {
   return cases;
 }
 
-std::vector<CaseRuns> read_cases(const std::string& file, protocol::Metric metric) {
+std::vector<CaseRuns> read_cases(const std::string& file, protocol::Clock metric) {
   File content = read(file);
   std::vector<Row>& rows = content.rows;
   if (rows.empty()) throw InputError(fmt::format("{}: holds no case", file));
-  const auto on_gpu = [](const Row& row) { return !row.measurement.forward.measure.device_time.empty(); };
-  if (metric == protocol::Metric::device && std::ranges::none_of(rows, on_gpu)) {
-    throw InputError(fmt::format("{}: holds no device times. Leave out --metric device.", file));
-  }
+  const auto has_metric = [&](const Row& row) { return !row.measurement.forward.measure.by(metric).empty(); };
+  if (metric != protocol::Clock::automatic && std::ranges::none_of(rows, has_metric))
+    throw InputError(fmt::format("{0}: holds no {1} times. Leave out --metric {1}.", file, name_of(metric)));
   auto cases = by_case(std::move(rows), file);
   if (const auto planned = content.headers.back()->options.cases; planned > std::ssize(cases)) {
     spdlog::warn("{}: holds {} of its sweep's {} cases. Its command with --resume runs the rest", file,
@@ -92,7 +89,5 @@ std::string kind_of_sample(const Header& header) {
   return fmt::format("{} mode, {} cache{}", name_of(settings.exec_mode), name_of(settings.cache_state()),
                      settings.cuda_graph ? ", graph replay" : "");
 }
-
-std::string topic_of(const std::string& warning) { return warning.substr(0, warning.find(':')); }
 
 }  // namespace opbench::results

@@ -12,7 +12,7 @@ namespace opbench::results {
 
 /// One pass of a case, in each repeat that timed it.
 struct Timing {
-  protocol::Metric metric = protocol::Metric::host;
+  protocol::Clock metric = protocol::Clock::host;
   std::vector<const Row*> rows;
   std::vector<stats::Summary> runs;  ///< One for each of `rows`.
   std::vector<double> samples;       ///< Of all of them.
@@ -28,21 +28,18 @@ struct CaseRuns {
   /// The first repeat that failed, or else the first that was skipped, or null.
   const Row* trouble() const;
   /// Nothing if no repeat has samples of that pass and metric. Automatic: the metric that the run went by.
-  std::optional<Timing> timing(protocol::Pass pass, protocol::Metric metric) const;
+  std::optional<Timing> timing(protocol::Pass pass, protocol::Clock metric) const;
   /// Of all repeats, one for each topic.
-  std::vector<std::string> warnings() const;
+  std::vector<protocol::Warning> warnings() const;
 };
 
 /// In the order of each key's first row.
 std::vector<CaseRuns> by_case(std::vector<Row> rows, const std::string& file);
 
 /// Throws InputError for a file with no case, or with no sample of a metric that was asked for.
-std::vector<CaseRuns> read_cases(const std::string& file, protocol::Metric metric);
+std::vector<CaseRuns> read_cases(const std::string& file, protocol::Clock metric);
 
 /// What a sample is in this run, such as "discrete mode, cold cache". Times of two kinds do not compare.
 std::string kind_of_sample(const Header& header);
-
-/// "drift" for "drift: the last third…".
-std::string topic_of(const std::string& warning);
 
 }  // namespace opbench::results

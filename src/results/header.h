@@ -16,7 +16,7 @@ using Environment = std::map<std::string, std::string>;
 
 /// What a run was asked to do. In a file, the fields of `setup` and `settings` stand beside the others.
 struct RunOptions {
-  protocol::Setup setup;
+  protocol::WorkerSetup setup;
   protocol::Settings settings;
   std::optional<Environment> environment;  ///< The variables that steer kernels. Older files do not say.
   std::optional<std::vector<std::string>> devices;

@@ -83,6 +83,7 @@ class Scanner {
     row.header = header_;
     if (predates_attempts) add_attempts(row, warned);
     if (row.subject.key.empty()) complete(row);
+    label_event_times(row);
     return [this, row = std::move(row)]() mutable { visit(visitor_.row, std::move(row)); };
   }
 
@@ -97,6 +98,24 @@ class Scanner {
     row.host = header_->fact("hostname");
     read_field(header_->line_read["run_options"], "device", row.device);
     if (row.status == Status::ok && row.measurement.forward.samples().empty()) row.status = Status::skipped;
+  }
+
+  /// On a GPU, continuous_events keeps device times under "time", unless events could not time the call.
+  void label_event_times(Row& row) const {
+    using protocol::Clock;
+    if (!row.device.starts_with("cuda") ||
+        header_->options.settings.exec_mode != protocol::Mode::continuous_events)
+      return;
+    for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+      const auto by_host = [&](const protocol::Warning& warning) {
+        return warning.pass() == pass && (warning.is("synchronises") || warning.is("other stream"));
+      };
+      if (std::ranges::any_of(row.measurement.warnings, by_host)) continue;
+      auto& measured = row.measurement.of(pass);
+      for (auto* times : {&measured.warmup.times, &measured.measure.times})
+        (*times)[Clock::device] = std::exchange((*times)[Clock::host], {});
+      if (measured.metric == Clock::host) measured.metric = Clock::device;
+    }
   }
 
   const Visitor& visitor_;

@@ -7,15 +7,19 @@
 namespace opbench::results {
 namespace {
 
+using protocol::Clock;
 using protocol::Pass;
 using protocol::PassMeasurement;
 
 Json metric_of(const PassMeasurement& pass) {
   Json metric = Json::object();
   for (const auto& [phase, series] : {std::pair{"warmup", &pass.warmup}, {"measure", &pass.measure}}) {
-    metric[phase + std::string(".time")] = series->time;
+    // PARAM's readers know only "time", so where events took all the samples, it holds those.
+    const auto& by_host = series->by(Clock::host);
+    metric[phase + std::string(".time")] = by_host.empty() ? series->by(Clock::device) : by_host;
     metric[phase + std::string(".gpu.memory")] = series->memory;
-    if (!series->device_time.empty()) metric[phase + std::string(".device_time")] = series->device_time;
+    for (const auto& [clock, times] : series->times)
+      if (!times.empty()) metric[phase + ('.' + series_name(clock))] = times;
   }
   return metric;
 }
@@ -42,12 +46,12 @@ Json stats_of(const PassMeasurement& pass) {
 }
 
 void read_series(const Json& metric, const std::string& phase, protocol::Series& series) {
-  for (const auto& [name, values] : {std::pair{phase + ".time", &series.time},
-                                     {phase + ".device_time", &series.device_time},
-                                     {phase + ".gpu.memory", &series.memory}}) {
+  const auto read = [&](const std::string& name, std::vector<double>& values) {
     if (metric.contains(name) && !metric[name].is_array()) throw InputError('"' + name + "\" is not a list");
-    read_field(metric, name.c_str(), *values);
-  }
+    read_field(metric, name.c_str(), values);
+  };
+  for (const Clock clock : protocol::all_clocks) read(phase + '.' + series_name(clock), series.times[clock]);
+  read(phase + ".gpu.memory", series.memory);
 }
 
 /// Moves a field out of the line, so that what is left at the end is the row's `foreign`.

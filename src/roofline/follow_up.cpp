@@ -54,9 +54,7 @@ class Roofline : public sweep::FollowUp {
       row.roofline[name_of(pass)] = *limit;
       if (limit->limit_ms > 1.1 * stats::median(row.measurement.of(pass).samples())) {
         row.measurement.warnings.push_back(
-            "roofline: the " + name_of(pass) +
-            " pass beat its ceiling, so its share is no measure; its kernel saves work, or the machine was "
-            "busy during the probes");
+            {"roofline", "the " + name_of(pass) + " pass beat its ceiling, so its share is no measure"});
       }
     }
     return results::State::done;

@@ -31,9 +31,17 @@ void add_gpus(client::WorkerOptions options, std::vector<Finding>& found) try {
     count = info.device_count;
     found.push_back(
         {info.device, Health::ok,
-         fmt::format("{}, {}, {} of memory, {} of L2", info.device_name, facts.value("architecture", ""),
-                     text::bytes(facts.value("memory_bytes", 0.0)),
-                     text::bytes(facts.value("l2_bytes", 0.0)))});
+         fmt::format("{}, {}, {} of memory, {} of L2, driver {}", info.device_name,
+                     facts.value("architecture", ""), text::bytes(facts.value("memory_bytes", 0.0)),
+                     text::bytes(facts.value("l2_bytes", 0.0)), facts.value("driver_release", "unknown"))});
+    const auto mode = facts.value("compute_mode", "default");
+    found.push_back(noted_if(mode != "default", info.device + " compute mode", mode,
+                             "only one process may use the card, and ab needs one for each side"));
+    if (facts.contains("other_processes")) {
+      const int others = facts["other_processes"];
+      found.push_back(noted_if(others > 0, info.device + " other processes", std::to_string(others),
+                               "their kernels take turns with the timed ones: stop them"));
+    }
   }
 } catch (const InputError& error) {
   found.push_back({"gpu", Health::skipped, error.what()});
@@ -91,6 +99,8 @@ std::vector<Finding> diagnose_worker(const client::WorkerOptions& options, bool 
       {"libtorch", Health::ok, fmt::format("{} in {}", info.libtorch_version, info.libtorch_path)},
       {"cpu", Health::ok,
        fmt::format("{}, {} CPUs, {}", os::cpu_model(), os::allowed_cpus().size(), text::join(caches, ", "))}};
+  // It would count as another process on its card, and in an exclusive mode keep the next one out.
+  if (info.device_count > 0) worker.stop();
   add_gpus(options, found);
   if (!self_test) return found;
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -14,14 +15,17 @@ std::string to_line(const Json& value);
 
 }  // namespace opbench
 
-/// to_json and from_json for a struct, by field name. An absent field keeps its default.
-#define OPBENCH_JSON_FIELDS(Type, ...)                                                   \
-  inline void to_json(::opbench::Json& nlohmann_json_j, const Type& nlohmann_json_t) {   \
-    nlohmann_json_j = ::opbench::Json::object();                                         \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPBENCH_WRITE_FIELD, __VA_ARGS__))          \
-  }                                                                                      \
-  inline void from_json(const ::opbench::Json& nlohmann_json_j, Type& nlohmann_json_t) { \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPBENCH_READ_FIELD, __VA_ARGS__))           \
+/// to_json and from_json for a struct, by field name. An absent field keeps its default. They are templates
+/// so that only the files that use them compile them.
+#define OPBENCH_JSON_FIELDS(Type, ...)                                          \
+  template <std::same_as<::opbench::Json> J>                                    \
+  void to_json(J& nlohmann_json_j, const Type& nlohmann_json_t) {               \
+    nlohmann_json_j = J::object();                                              \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPBENCH_WRITE_FIELD, __VA_ARGS__)) \
+  }                                                                             \
+  template <std::same_as<::opbench::Json> J>                                    \
+  void from_json(const J& nlohmann_json_j, Type& nlohmann_json_t) {             \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPBENCH_READ_FIELD, __VA_ARGS__))  \
   }
 #define OPBENCH_WRITE_FIELD(name) ::opbench::write_field(nlohmann_json_j, #name, nlohmann_json_t.name);
 #define OPBENCH_READ_FIELD(name) ::opbench::read_field(nlohmann_json_j, #name, nlohmann_json_t.name);

@@ -17,14 +17,12 @@ std::optional<cost::Cost> total_of(const cost::Counter& counter, protocol::Pass 
 
 std::optional<cost::Cost> count_one_call(const Workload& workload, protocol::Pass pass,
                                          const protocol::Settings& settings) {
-  const timing::Work work = pass == protocol::Pass::forward
-                                ? timing::forward_work(workload)
-                                : timing::backward_work(workload, settings).value();
-  const c10::AutoGradMode grad_mode(work.grad_mode);
-  Stack stack = work.arguments;
+  const timing::TimedPass timed = timing::timed_pass(workload, pass, settings).value();
+  const c10::AutoGradMode grad_mode(timed.grad_mode);
+  Stack stack = timed.arguments;
   const cost::Counter counter;
-  work.call(stack);
-  return total_of(counter, pass, work.operands(), tensors_in(stack));
+  timed.call(stack);
+  return total_of(counter, pass, timed.operands(), tensors_in(stack));
 }
 
 void record(const cost::Cost& cost, protocol::PassMeasurement& pass) {

@@ -22,6 +22,9 @@ class CostObserver : public timing::Observer {
   void end() override { next_.end(); }
   void returned(const timing::Launcher& launcher) override;
 
+  /// Makes it watch no call, where no cost is wanted.
+  void stand_aside() { passes_.fill({.watched = true}); }
+
   /// Gives each pass that was timed its cost, where formulas exist. Runs those that it has not watched.
   void add_costs(const Workload& workload, protocol::Measurement& measurement);
 

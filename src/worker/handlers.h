@@ -13,7 +13,7 @@ namespace opbench::worker {
 
 /// What a worker holds between requests. Hello fills it.
 struct Session {
-  protocol::Setup setup;
+  protocol::WorkerSetup setup;
   std::unique_ptr<device::Device> device;
 
   ops::BuildOptions build_options(const protocol::Settings& settings) const {

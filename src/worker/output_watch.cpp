@@ -15,8 +15,9 @@ bool has_non_finite(const at::Tensor& tensor) {
   const bool readable = tensor.is_floating_point() && tensor.itemsize() > 1 &&
                         tensor.layout() == c10::kStrided && !tensor.is_nested() && !tensor.is_meta() &&
                         tensor.numel() > 0;
-  return readable &&
-         !(std::isfinite(tensor.amax().item<double>()) && std::isfinite(tensor.amin().item<double>()));
+  // A view that repeats its elements, as expand does, can be far larger than anything that was computed.
+  if (!readable || tensor.nbytes() > tensor.storage().nbytes()) return false;
+  return !(std::isfinite(tensor.amax().item<double>()) && std::isfinite(tensor.amin().item<double>()));
 }
 
 }  // namespace

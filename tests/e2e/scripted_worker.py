@@ -15,17 +15,21 @@ with open("requests.log", "a", buffering=1) as log:
             json.dumps({"side": os.environ.get("SIDE"), "pid": os.getpid(), "kind": kind, **request}) + "\n"
         )
         if kind == "hello":
-            reply = {"protocol": 1}
+            reply = {"protocol": 2}
         elif kind == "resolve":
             reply = []
         elif kind == "stage":
-            case = request["subject"]
+            case, direction, times = request["subject"], request["pass"], []
             if case["op_name"] == os.environ.get("CRASH"):
                 os._exit(3)
             reply = {
                 "has_pass": request["pass"] == "forward" or case["op_name"] != os.environ.get("FLAT", "flat"),
                 "sample_cost": 1,
             }
+        elif kind == "turn":
+            time = case["config"]["input"]["args"][0]["shape"][0] * float(os.environ.get("FACTOR", 1))
+            times += [time] * request["samples"]
+            reply = True
         else:
-            reply = case["config"]["input"]["args"][0]["shape"][0] * float(os.environ.get("FACTOR", 1))
+            reply = {direction: {"measure": {"time": times}}}
         print(json.dumps({"reply": reply}), file=channel, flush=True)

@@ -7,15 +7,18 @@
 namespace opbench::test {
 
 using protocol::Cache;
+using protocol::Clock;
 using protocol::Mode;
 using testing::Contains;
-using testing::Not;
-using testing::StartsWith;
 
 inline protocol::Measurement measured(device::Device& device, const Workload& workload,
                                       const protocol::Settings& settings) {
   timing::Observer nobody;
   return timing::CaseTimer(device, [&] { return workload; }, settings, nobody).measure();
+}
+
+inline auto Warns(const std::string& beginning) {
+  return testing::Property(&protocol::Warning::text, testing::StartsWith(beginning));
 }
 
 /// `count` samples of exactly that many microseconds.

@@ -1,10 +1,12 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/rand.h>
+#include <c10/core/AutogradState.h>
 
 #include <random>
 #include <set>
 
+#include "opbench/measure.h"
 #include "runtime/device/cpu.h"
 #include "runtime/timing/backward.h"
 #include "tests/timing/measuring.h"
@@ -40,8 +42,8 @@ TEST(Sampler, EveryModeGivesTheCountsAndTheTimeOfOneCall) {
     StoppedCpu cpu;
     const auto pass =
         measured(cpu, cpu.taking(4us), {.exec_mode = mode, .warmup = 3, .iteration = 70}).forward;
-    EXPECT_THAT(pass.warmup.time, AreMicroseconds(3, 4));
-    EXPECT_THAT(pass.measure.time, AreMicroseconds(70, 4));
+    EXPECT_THAT(pass.warmup.by(Clock::host), AreMicroseconds(3, 4));
+    EXPECT_THAT(pass.measure.by(Clock::host), AreMicroseconds(70, 4));
     EXPECT_EQ(pass.calls_per_sample, mode == Mode::continuous ? 250 : 1);
     EXPECT_EQ(cpu.flushes, mode == Mode::discrete ? 73 : 0);
   }
@@ -90,7 +92,7 @@ TEST(Sampler, OneOutputIsAliveAtATimeAndOnlyABlockPaysForFreeingIt) {
     }};
     const auto pass = measured(cpu, workload, {.exec_mode = mode, .warmup = 1, .iteration = 4}).forward;
     EXPECT_EQ(most_alive, 1);
-    EXPECT_THAT(pass.measure.time, AreMicroseconds(4, mode == Mode::continuous ? 450 : 400));
+    EXPECT_THAT(pass.measure.by(Clock::host), AreMicroseconds(4, mode == Mode::continuous ? 450 : 400));
   }
 }
 
@@ -110,8 +112,7 @@ TEST(Sampler, MutatedInputsAreRestoredAndNeverDrift) {
     {
       const auto sampler = timer.sampler(protocol::Pass::forward);
       least = 1;
-      protocol::Series series;
-      sampler->sample_time(timing::Phase::measure, 100, series);
+      sampler->take(Clock::host, timing::Phase::measure, 100);
       // 0.1 to the 38th is denormal, and a block is a power of two or what the clock asked for.
       EXPECT_EQ(sampler->calls_per_sample(), mode == Mode::continuous ? 32 : 1);
       EXPECT_GT(least, mode == Mode::continuous ? 9e-33 : 0.09);
@@ -151,7 +152,7 @@ TEST(Sampler, RotationTakesEachSetInTurn) {
     const auto result =
         timing::CaseTimer(cpu, make, {.exec_mode = mode, .iteration = 7, .rotate = 3}, nobody).measure();
     EXPECT_EQ(result.input_sets, 3);
-    EXPECT_THAT(result.warnings, Contains(StartsWith("rotation: 3 input sets")));
+    EXPECT_THAT(result.warnings, Contains(Warns("rotation: 3 input sets")));
     ASSERT_GE(order.size(), 7);
     for (std::size_t call = 0; call < order.size(); ++call) EXPECT_EQ(order[call], call % 3);
   }
@@ -172,7 +173,7 @@ TEST(Sampler, TheObserverSeesOnlyTheCalls) {
   Stopwatch watch(cpu);
   const auto result =
       timing::CaseTimer(cpu, [&] { return cpu.taking(4us); }, {.warmup = 2, .iteration = 5}, watch).measure();
-  EXPECT_THAT(result.forward.measure.time, AreMicroseconds(5, 4));
+  EXPECT_THAT(result.forward.measure.by(Clock::host), AreMicroseconds(5, 4));
   EXPECT_EQ(watch.inside[timing::Phase::warmup], 8us);
   EXPECT_EQ(watch.inside[timing::Phase::measure], 20us);
 }
@@ -182,8 +183,8 @@ TEST(Stopping, WarmUpOutlastsAFallingTime) {
   int calls = 0;
   const Workload settling{.call = [&](Stack&) { cpu.clock += 1ms + std::max(0, 40 - calls++) * 50us; }};
   const auto pass = measured(cpu, settling, {.cache = Cache::warm}).forward;
-  EXPECT_GE(pass.warmup.time.size(), 40);
-  EXPECT_THAT(pass.measure.time, testing::Each(1));
+  EXPECT_GE(pass.warmup.by(Clock::host).size(), 40);
+  EXPECT_THAT(pass.measure.by(Clock::host), testing::Each(1));
   EXPECT_LT(cpu.clock, 400ms);
 }
 
@@ -193,14 +194,14 @@ TEST(Stopping, NoiseEndsAtTheBudgetWithAWarning) {
   const Workload noisy{.call = [&](Stack&) { cpu.clock += 1ms + random() % 2000 * 1us; }};
   const auto result = measured(cpu, noisy, {.cache = Cache::warm, .max_time = 0.5});
   EXPECT_NEAR(Milliseconds(cpu.clock).count(), 500, 25);
-  EXPECT_THAT(result.warnings, Contains(StartsWith("imprecise")));
+  EXPECT_THAT(result.warnings, Contains(Warns("imprecise")));
 }
 
 TEST(Stopping, ACallLongerThanTheBudgetStillGetsThreeSamples) {
   StoppedCpu cpu;
   const auto pass = measured(cpu, cpu.taking(5s), {}).forward;
-  EXPECT_EQ(pass.warmup.time.size(), 1);
-  EXPECT_EQ(pass.measure.time.size(), 3);
+  EXPECT_EQ(pass.warmup.by(Clock::host).size(), 1);
+  EXPECT_EQ(pass.measure.by(Clock::host).size(), 3);
 }
 
 /// exp, which saves its output, taking 7 µs forward and 11 µs backward.
@@ -224,9 +225,9 @@ TEST(Backward, IsTimedAloneAndAccumulatesNothing) {
     timing::Observer nobody;
     timing::CaseTimer timer(
         cpu, [&] { return clocked_exp(cpu, input, forward_calls); }, {.exec_mode = mode}, nobody);
-    protocol::Series series;
-    timer.sampler(protocol::Pass::backward)->sample_time(timing::Phase::measure, 5, series);
-    EXPECT_THAT(series.time, AreMicroseconds(5, 11));
+    const auto times =
+        timer.sampler(protocol::Pass::backward)->take(Clock::host, timing::Phase::measure, 5).times;
+    EXPECT_THAT(times, AreMicroseconds(5, 11));
     EXPECT_EQ(forward_calls, mode == Mode::discrete ? 5 : 1);
     EXPECT_FALSE(input.grad().defined());
   }
@@ -239,7 +240,8 @@ TEST(Backward, RehearsalsTakeWhatCompilingCosts) {
   input.register_hook([&](const at::Tensor&) { cpu.clock += ++backward_calls <= 2 ? 1s : 0s; });
   auto workload = clocked_exp(cpu, input, forward_calls);
   workload.backward_rehearsals = 2;
-  EXPECT_THAT(measured(cpu, workload, {.backward = true, .warmup = 0, .iteration = 3}).backward.measure.time,
+  EXPECT_THAT(measured(cpu, workload, {.backward = true, .warmup = 0, .iteration = 3})
+                  .backward.measure.by(Clock::host),
               AreMicroseconds(3, 11));
 }
 
@@ -249,12 +251,29 @@ TEST(Backward, TheFlushCoversSavedTensorsAndGradients) {
   const auto input = at::rand({100}).requires_grad_();
   timing::Observer nobody;
   timing::CaseTimer timer(cpu, [&] { return clocked_exp(cpu, input, forward_calls); }, {}, nobody);
-  protocol::Series series;
-  timer.sampler(protocol::Pass::backward)->sample_time(timing::Phase::measure, 2, series);
+  timer.sampler(protocol::Pass::backward)->take(Clock::host, timing::Phase::measure, 2);
   std::vector<std::size_t> bytes(cpu.flushed.size());
   std::ranges::transform(cpu.flushed, bytes.begin(), &at::Tensor::nbytes);
   // The input and what exp saved; the sum and its gradient.
   EXPECT_THAT(bytes, testing::UnorderedElementsAre(400, 400, 4, 4));
+}
+
+TEST(Backward, LeavesAutogradsThreadsAsItFoundThem) {
+  const auto input = at::rand({4}).requires_grad_();
+  EXPECT_TRUE(measure([&] { return input.exp(); }, {input}, {.backward = true, .iteration = 1}).backward);
+  EXPECT_TRUE(c10::AutogradState::get_tls_state().get_multithreading_enabled());
+}
+
+TEST(Turns, GiveTheMeasurementThatARunDoes) {
+  StoppedCpu cpu;
+  timing::Observer nobody;
+  timing::CaseTimer timer(cpu, [&] { return cpu.taking(4us); }, {.rotate = 2}, nobody);
+  const auto turns = timer.pass_timer(protocol::Pass::forward);
+  turns->warm_up_briefly();
+  for (int turn = 0; turn < 3; ++turn) turns->take_turn(1, 2);
+  const auto result = timer.finish(protocol::Pass::forward, *turns);
+  EXPECT_THAT(result.forward.samples(), AreMicroseconds(6, 4));
+  EXPECT_THAT(result.warnings, Contains(Warns("rotation")));
 }
 
 TEST(Backward, OutputGradientsAreRandomAndSeeded) {

@@ -38,7 +38,8 @@ class BatchEmitter : public AfterTiming {
 
 }  // namespace
 
-void write_batch(os::Output& output, protocol::Setup setup, const std::vector<protocol::Profile>& requests) {
+void write_batch(os::Output& output, protocol::WorkerSetup setup,
+                 const std::vector<protocol::Profile>& requests) {
   for (std::string& library : setup.libraries) {
     if (std::filesystem::exists(library)) library = std::filesystem::absolute(library);
   }

@@ -8,6 +8,7 @@
 namespace opbench::profilers {
 
 /// Writes what `opbench-worker FILE` runs, from any folder. Commits the output.
-void write_batch(os::Output& output, protocol::Setup setup, const std::vector<protocol::Profile>& requests);
+void write_batch(os::Output& output, protocol::WorkerSetup setup,
+                 const std::vector<protocol::Profile>& requests);
 
 }  // namespace opbench::profilers

@@ -22,7 +22,6 @@ class Cpu : public Device {
   void mark(std::size_t number) override;
   bool reached(std::size_t) override { return true; }
   Milliseconds between(std::size_t first, std::size_t last) override { return marks_[last] - marks_[first]; }
-  Milliseconds mark_resolution() const override { return host_resolution(); }
   void occupy(Milliseconds time) override;
 
   Graph capture(const std::function<void()>& calls) override;

@@ -54,11 +54,20 @@ class Device {
   virtual bool reached(std::size_t number) = 0;
   /// Both marks must have been reached.
   virtual Milliseconds between(std::size_t first, std::size_t last) = 0;
-  /// The shortest interval that `between` tells from nothing.
-  virtual Milliseconds mark_resolution() const = 0;
+  /// What a GPU's timing costs beside the work that it times.
+  struct Overheads {
+    Milliseconds event_pair{};  ///< What `between` gives for two marks with nothing between them.
+    Milliseconds round_trip{};  ///< What the host's clock adds to a kernel, to launch it and to wait for it.
+  };
+  virtual Overheads overheads() const { return {}; }
   /// Keeps the device busy for about `time` with work that ends by itself and touches no data.
   virtual void occupy(Milliseconds time) = 0;
+  /// Makes `occupy` exact at the frequency that the device has now.
+  virtual void calibrate() {}
 
+  /// Graphs need a stream of their own, on which the case's inputs and autograd graph must be made too.
+  /// Without them work stays on the default stream, where a kernel that names no stream goes.
+  virtual void prepare_for_graphs(bool) {}
   /// Records what `calls` queues, without running it. Throws where that cannot be done.
   virtual Graph capture(const std::function<void()>& calls) = 0;
 
@@ -68,10 +77,12 @@ class Device {
   };
   virtual Memory memory() { return {}; }
   virtual void reset_peak_memory() {}
+  /// Frees what a GPU's BLAS library keeps between calls, and gives its size. No graph may be replayed after.
+  virtual std::int64_t free_workspaces() { return 0; }
   /// Gives back what the last case left in an allocator's pools.
   virtual void release_memory() = 0;
 
-  virtual std::optional<protocol::Clocks> clocks() { return std::nullopt; }
+  virtual std::optional<protocol::Frequencies> frequencies() { return std::nullopt; }
 };
 
 /// The shortest interval that the host's clock tells from nothing.
@@ -80,7 +91,10 @@ Milliseconds host_resolution();
 /// At least 1. Throws InputError, saying whether libtorch, the driver or a device is what lacks.
 int usable_gpus();
 
+/// `index` is below usable_gpus.
+std::unique_ptr<Device> open_gpu(int index, const protocol::WorkerSetup& setup);
+
 /// The device that the setup names. Throws InputError, saying what is missing.
-std::unique_ptr<Device> open(const protocol::Setup& setup);
+std::unique_ptr<Device> open(const protocol::WorkerSetup& setup);
 
 }  // namespace opbench::device

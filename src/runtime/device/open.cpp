@@ -1,8 +1,5 @@
-#include <ATen/Context.h>
-
 #include <charconv>
 
-#include "runtime/device/accelerator.h"
 #include "runtime/device/cpu.h"
 #include "text/suggest.h"
 
@@ -21,7 +18,7 @@ int index_in(const std::string& name) {
 
 }  // namespace
 
-std::unique_ptr<Device> open(const protocol::Setup& setup) {
+std::unique_ptr<Device> open(const protocol::WorkerSetup& setup) {
   const std::vector<std::string> types{"cpu", "cuda", "hip", "rocm"};
   const auto type = text::lower(setup.device.substr(0, setup.device.find(':')));
   if (std::ranges::count(types, type) == 0) {
@@ -36,10 +33,7 @@ std::unique_ptr<Device> open(const protocol::Setup& setup) {
   if (const int count = usable_gpus(); index >= count)
     throw InputError(
         text::concat("there is no ", setup.device, ": this host shows ", count, " GPU(s), from cuda:0"));
-  // ROCm builds of libtorch call their devices cuda too.
-  at::globalContext().lazyInitDevice(c10::kCUDA);
-  const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
-  return std::make_unique<Accelerator>(device, vendor_of(index), setup.flush_bytes);
+  return open_gpu(index, setup);
 }
 
 }  // namespace opbench::device

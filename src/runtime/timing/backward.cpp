@@ -5,6 +5,7 @@
 #include <ATen/ops/randn.h>
 #include <c10/core/AutogradState.h>
 #include <c10/core/GradMode.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
@@ -34,8 +35,6 @@ at::Tensor gradient_for(const at::Tensor& output, const at::Generator& generator
 }  // namespace
 
 Backward::Backward(const Workload& workload, std::uint64_t seed) : workload_(workload) {
-  // A GPU's backward would run on another thread, at the cost of a hand-over and outside profilers' ranges.
-  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   keep_differentiable(tensors_in(workload.arguments), inputs_);
   keep_differentiable(workload.state, inputs_);
   rebuild();
@@ -53,6 +52,11 @@ void Backward::rebuild() {
 }
 
 std::vector<at::Tensor> Backward::run(bool retain_graph) const {
+  // A GPU's backward would run on another thread, at the cost of a hand-over and outside profilers' ranges.
+  auto& state = c10::AutogradState::get_tls_state();
+  const auto restore = c10::make_scope_exit(
+      [&state, before = state.get_multithreading_enabled()] { state.set_multithreading_enabled(before); });
+  state.set_multithreading_enabled(false);
   return torch::autograd::grad(outputs_, inputs_, output_gradients_, retain_graph, /*create_graph=*/false,
                                /*allow_unused=*/true);
 }

@@ -4,9 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/timing/pass_timer.h"
-#include "stats/summary.h"
-
 namespace opbench::timing {
 namespace {
 
@@ -37,22 +34,15 @@ std::vector<protocol::BuiltTensor> built_inputs(const Workload& workload) {
   return built;
 }
 
-/// A backward call that runs no kernel is far shorter than this, so longer ones are spared the look.
-bool only_the_engine(Sampler& sampler, const protocol::PassMeasurement& measured) {
-  constexpr double longest_ms = 2;
-  return !measured.samples().empty() && stats::median(measured.measure.time) < longest_ms &&
-         sampler.makes_only_views();
-}
-
 }  // namespace
 
 CaseTimer::CaseTimer(device::Device& device, const WorkloadMaker& make, const protocol::Settings& settings,
                      Observer& observer)
-    : device_(device),
-      settings_(settings),
-      observer_(observer),
-      sets_{make()},
-      warnings_(workload().warnings) {
+    : device_(device), settings_(settings), observer_(observer) {
+  device.prepare_for_graphs(settings.cuda_graph);
+  sets_.push_back(make());
+  untimed_ = {.implementation = workload().implementation, .inputs = built_inputs(workload())};
+  for (const auto& text : workload().warnings) untimed_.warnings.emplace_back(text);
   if (!settings.rotate) return;
   constexpr std::int64_t most_sets = 4096;
   const std::int64_t bytes = std::max<std::int64_t>(bytes_of(workload()), 1);
@@ -61,69 +51,77 @@ CaseTimer::CaseTimer(device::Device& device, const WorkloadMaker& make, const pr
   const std::int64_t before = device.memory().allocated;
   while (std::ssize(sets_) < count) sets_.push_back(make());
   spare_bytes_ = device.memory().allocated - before;
+  untimed_.input_sets = count;
   if (count * bytes < device.cache_bytes()) {
-    warnings_.push_back(
-        text::concat("rotation: ", count, " input sets hold ", text::bytes(count * bytes),
-                     ", which fits the cache of ", text::bytes(device.cache_bytes()),
-                     ", so the data is not cold; give --rotate a larger count, or use discrete mode"));
+    untimed_.warnings.push_back(
+        {"rotation",
+         text::concat(count, " input sets hold ", text::bytes(count * bytes), ", which fits the cache of ",
+                      text::bytes(device.cache_bytes()), ", so the data is not cold")});
   }
 }
 
 std::unique_ptr<Sampler> CaseTimer::sampler(Pass pass) {
-  std::vector<Work> works;
+  device_.prepare_for_graphs(settings_.cuda_graph);
+  std::vector<TimedPass> passes;
   std::int64_t held_for_first = 0;
   for (const auto& set : sets_) {
-    auto work = pass == Pass::forward ? forward_work(set) : backward_work(set, settings_);
-    if (!work) return nullptr;
-    works.push_back(std::move(*work));
-    if (works.size() == 1) held_for_first = device_.memory().allocated;
+    auto timed = timed_pass(set, pass, settings_);
+    if (!timed) return nullptr;
+    passes.push_back(std::move(*timed));
+    if (passes.size() == 1) held_for_first = device_.memory().allocated;
   }
   const std::int64_t spare =
-      spare_bytes_ + works.front().spare_bytes + device_.memory().allocated - held_for_first;
-  auto sampler = std::make_unique<Sampler>(device_, std::move(works), pass, settings_, observer_);
+      spare_bytes_ + passes.front().spare_bytes + device_.memory().allocated - held_for_first;
+  auto sampler = std::make_unique<Sampler>(device_, std::move(passes), pass, settings_, observer_);
   sampler->discount_memory(spare);
   return sampler;
 }
 
-protocol::Measurement CaseTimer::measure() {
-  protocol::Measurement result{
-      .implementation = workload().implementation, .inputs = built_inputs(workload()), .warnings = warnings_};
-  if (settings_.rotate) result.input_sets = sets_.size();
+std::unique_ptr<PassTimer> CaseTimer::pass_timer(Pass pass) {
+  auto sampler = this->sampler(pass);
+  return sampler ? std::make_unique<PassTimer>(device_, std::move(sampler), settings_) : nullptr;
+}
+
+protocol::Measurement CaseTimer::measure(const std::function<void(protocol::PassMeasurement&)>& after_pass) {
+  protocol::Measurement result = untimed_;
   Milliseconds budget = Seconds(settings_.max_time);
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     if (pass == Pass::backward && !settings_.backward) break;
     const auto passes_left = pass == Pass::forward && settings_.backward ? 2 : 1;
-    const auto sampler = this->sampler(pass);
-    if (!sampler) {
+    const auto timer = pass_timer(pass);
+    if (!timer) {
       const auto* const why = workload().grad_mode
                                   ? "no output depends on an input that requires a gradient"
                                   : "autograd is off, as it is for every in-place or out= call";
-      result.warnings.push_back(text::concat("no backward: there is nothing to differentiate, as ", why,
-                                             "; no backward time is reported"));
+      result.warnings.push_back({"no backward", text::concat("there is nothing to differentiate, as ", why)});
       break;
     }
-    PassTimer timer(device_, *sampler, settings_, result.clocks);
-    result.of(pass) = timer.measure(budget / passes_left);
-    budget -= timer.spent();
-    for (const auto& warning : timer.warnings(result.of(pass)))
-      result.warnings.push_back(pass == Pass::forward ? warning : "backward " + warning);
-    if (pass == Pass::backward && only_the_engine(*sampler, result.backward)) {
-      result.warnings.emplace_back(
-          "autograd engine: backward only passes its gradients on and runs no kernel; its time is the "
-          "engine's own");
-    }
+    budget -= timer->measure(budget / passes_left);
+    timer->finish(pass, result);
+    if (after_pass) after_pass(result.of(pass));
   }
-  if (!workload().mutated.empty() && result.forward.calls_per_sample > 1) {
-    result.warnings.emplace_back(
-        "in place: in a block each call gets the last one's output, which matters if speed depends on the "
-        "values; the other modes restore the input for every call");
-  }
-  if (result.clocks && !result.clocks->throttle.empty()) {
-    result.warnings.push_back("throttled: the GPU lowered its clocks (" +
-                              text::join(result.clocks->throttle, ", ") +
-                              "); the samples are kept, but compare them only with runs at like clocks");
-  }
+  add_case_warnings(result);
   return result;
+}
+
+protocol::Measurement CaseTimer::finish(Pass pass, PassTimer& timer) const {
+  protocol::Measurement result = untimed_;
+  timer.finish(pass, result);
+  add_case_warnings(result);
+  return result;
+}
+
+void CaseTimer::add_case_warnings(protocol::Measurement& measurement) const {
+  if (!workload().mutated.empty() && measurement.forward.calls_per_sample > 1) {
+    measurement.warnings.push_back(
+        {"in place",
+         "in a block each call gets the last one's output, which matters if speed depends on the values"});
+  }
+  if (const auto& seen = measurement.clocks; seen && !seen->throttle.empty()) {
+    measurement.warnings.push_back({"throttled", "the GPU lowered its clocks (" +
+                                                     text::join(seen->throttle, ", ") +
+                                                     ") during samples that were kept"});
+  }
 }
 
 }  // namespace opbench::timing

@@ -6,14 +6,16 @@
 
 namespace opbench::timing {
 
-Launcher::Launcher(device::Device& device, std::vector<Work> sets, bool graphed)
-    : device_(device), sets_(std::move(sets)), graphed_(graphed) {
+Launcher::Launcher(device::Device& device, std::vector<TimedPass> sets)
+    : device_(device), sets_(std::move(sets)) {}
+
+void Launcher::use_graphs() {
   // Libraries make handles, plans and workspaces in their first calls, which a capture would refuse.
-  const c10::AutoGradMode grad(grad_mode());
-  for (std::size_t call = 0; graphed && call < sets_.size() + 2; ++call) {
+  for (std::size_t call = 0; call < sets_.size() + 2; ++call) {
     advance(1);
     call_eagerly();
   }
+  graphed_ = true;
 }
 
 void Launcher::advance(std::int64_t calls) {

@@ -5,14 +5,17 @@
 #include <vector>
 
 #include "runtime/device/device.h"
-#include "runtime/timing/work.h"
+#include "runtime/timing/timed_pass.h"
 
 namespace opbench::timing {
 
 /// Makes a sample's calls, eagerly or from a graph, on each input set in turn.
 class Launcher {
  public:
-  Launcher(device::Device& device, std::vector<Work> sets, bool graphed);
+  Launcher(device::Device& device, std::vector<TimedPass> sets);
+
+  /// From now on, calls are replayed from graphs, each captured when it is first needed.
+  void use_graphs();
 
   /// Does all that need not be timed for the next `calls` calls.
   void prepare(std::int64_t calls);
@@ -46,8 +49,8 @@ class Launcher {
   const device::Graph& graph_of_prepared_calls();
 
   device::Device& device_;
-  std::vector<Work> sets_;
-  bool graphed_;
+  std::vector<TimedPass> sets_;
+  bool graphed_ = false;
   std::size_t first_ = 0;
   std::int64_t calls_ = 0, peak_at_capture_ = 0;
   Stack stack_;

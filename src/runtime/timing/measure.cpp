@@ -34,7 +34,8 @@ Timings measure(const Workload& workload, const MeasureOptions& options) {
   }
   timing::Observer nobody;
   const auto measured = timing::CaseTimer(*device, [&] { return workload; }, settings, nobody).measure();
-  Timings timings{.forward = timing_of(measured.forward), .warnings = measured.warnings};
+  Timings timings{.forward = timing_of(measured.forward)};
+  for (const auto& warning : measured.warnings) timings.warnings.push_back(warning.text());
   if (!measured.backward.samples().empty()) timings.backward = timing_of(measured.backward);
   return timings;
 }

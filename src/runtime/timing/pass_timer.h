@@ -1,43 +1,51 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
+#include <memory>
 #include <optional>
-#include <span>
-#include <string>
 #include <vector>
 
 #include "runtime/timing/sampler.h"
 
 namespace opbench::timing {
 
-/// Decides how many samples one pass gets, and notes the conditions that they were taken in.
+/// Gathers one pass's measurement: which clocks it goes by, how many samples each takes, and the conditions
+/// that they were taken in. It samples either by the stopping rules (`measure`), or as it is told
+/// (`take_turn`).
 class PassTimer {
  public:
-  /// `clocks` gathers the device's worst state over all passes.
-  PassTimer(device::Device& device, Sampler& sampler, const protocol::Settings& settings,
-            std::optional<protocol::Clocks>& clocks);
+  /// The device and the settings must outlive it.
+  PassTimer(device::Device& device, std::unique_ptr<Sampler> sampler, const protocol::Settings& settings);
 
-  /// `budget` bounds the series whose length the settings leave open.
-  protocol::PassMeasurement measure(Milliseconds budget);
-  /// What `measure` took of its budget.
-  Milliseconds spent() const { return spent_; }
+  /// Warms up, and samples by each clock. `budget` bounds the series whose length the settings leave open,
+  /// and the retaking of throttled samples. Returns what it took of the budget.
+  Milliseconds measure(Milliseconds budget);
 
-  /// Reasons to doubt what `measure` gave.
-  std::vector<std::string> warnings(const protocol::PassMeasurement& measured) const;
+  /// Warms up for turns. Returns what taking one sample costs.
+  Milliseconds warm_up_briefly();
+  /// Adds `count` samples by the metric's clock alone, after `discarded` that are not kept.
+  void take_turn(std::size_t discarded, std::size_t count);
+
+  /// The clock that summaries go by. Throws if the settings demand events, and those cannot time the call.
+  protocol::Clock metric() const;
+
+  /// Moves the pass's samples into `measurement`, and adds its warnings and the GPU's frequencies.
+  void finish(protocol::Pass pass, protocol::Measurement& measurement);
 
  private:
-  struct Rule;
-  void collect(const Rule& rule, Milliseconds budget, const std::vector<double>& samples,
-               const std::function<void(std::size_t)>& take);
-  void note_clocks();
+  struct StoppingRule;
+  std::vector<protocol::Clock> clocks() const;
+  void collect(const StoppingRule& rule, Milliseconds budget, protocol::Clock clock, Phase phase);
+  void add_samples(protocol::Clock clock, Phase phase, std::size_t count);
+  Samples take_unthrottled(protocol::Clock clock, Phase phase, std::size_t count);
+  std::vector<protocol::Warning> warnings(protocol::Pass pass);
 
   device::Device& device_;
-  Sampler& sampler_;
+  std::unique_ptr<Sampler> sampler_;
   const protocol::Settings& settings_;
-  std::optional<protocol::Clocks>& clocks_;
-  std::optional<std::chrono::nanoseconds> clocks_read_;
-  Milliseconds spent_{};
+  protocol::PassMeasurement result_;
+  std::vector<protocol::Frequencies> readings_;  ///< During the samples that were kept.
+  Milliseconds time_for_retakes_{};
+  std::int64_t retaken_ = 0;
   double preempted_share_ = 0;
 };
 

@@ -1,17 +1,35 @@
 #include "runtime/timing/sampler.h"
 
+#include <ATen/Context.h>
 #include <c10/core/GradMode.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 
+#include "runtime/timing/gpu_warnings.h"
+
 namespace opbench::timing {
 namespace {
 
-using protocol::Metric;
+using protocol::Clock;
 using protocol::Mode;
 
 constexpr Milliseconds block_length(1);
+/// A pre-fill lasts twice what the host last needed to queue its samples, and this margin.
+constexpr Milliseconds prefill_margin(0.1);
+/// A call that the host takes longer to queue is timed by the host's clock, which is then right.
+constexpr Milliseconds longest_prefill(50);
+/// How often a batch is queued, behind ever longer pre-fills, before the call is taken to wait for the
+/// device.
+constexpr int prefill_attempts = 4;
+
+/// The most that the host's clock can read for work that all runs on the timed stream: launching it and
+/// running it one after the other, with room for noise.
+Milliseconds longest_host_time(Milliseconds launching, Milliseconds running, Milliseconds round_trip) {
+  constexpr double noise_factor = 1.15;
+  constexpr Milliseconds jitter(0.02);
+  return noise_factor * (launching + running) + 2 * round_trip + jitter;
+}
 
 std::int64_t page_faults() {
   rusage usage{};
@@ -34,24 +52,36 @@ class Sampler::Observed {
   Observer& observer_;
 };
 
-Sampler::Sampler(device::Device& device, std::vector<Work> sets, protocol::Pass pass,
+Sampler::Sampler(device::Device& device, std::vector<TimedPass> sets, protocol::Pass pass,
                  const protocol::Settings& settings, Observer& observer)
     : device_(device),
       pass_(pass),
       settings_(settings),
       observer_(observer),
-      launcher_(device, std::move(sets), settings.cuda_graph),
+      launcher_(device, std::move(sets)),
       flushes_(settings.exec_mode == Mode::discrete && settings.cache == protocol::Cache::cold) {
   const c10::AutoGradMode grad(launcher_.grad_mode());
-  if (settings.exec_mode == Mode::continuous) {
-    choose_block();
-  } else if (settings.cuda_graph) {
-    // Every set's graph is captured now, since a capture would drain a pre-filled queue, and launched once,
-    // since the first launch uploads it.
-    for (std::size_t set = 0; set < launcher_.set_count(); ++set) {
-      launcher_.prepare(1);
-      launcher_.launch();
-    }
+  if (settings.cuda_graph) capture_graphs();
+  if (settings.exec_mode == Mode::continuous) choose_block();
+}
+
+void Sampler::capture_graphs() {
+  // Work on another stream would run once, during the capture, and be missing from every replay.
+  probe();
+  if (obstacle_ == Obstacle::other_stream) {
+    throw std::runtime_error(text::concat("this operator cannot be captured in a graph: ",
+                                          explanation(obstacle_), "; run it without --cuda-graph"));
+  }
+  // A graph is one launch, however many kernels it holds.
+  obstacle_ = Obstacle::none;
+  queueing_time_.reset();
+  launcher_.use_graphs();
+  if (settings_.exec_mode == Mode::continuous) return;
+  // Every set's graph is captured now, since a capture would drain a pre-filled queue, and launched once,
+  // since the first launch uploads it.
+  for (std::size_t set = 0; set < launcher_.set_count(); ++set) {
+    launcher_.prepare(1);
+    launcher_.launch();
   }
 }
 
@@ -72,12 +102,26 @@ void Sampler::choose_block() {
   }
 }
 
-bool Sampler::has_device_time() const {
-  return device_.asynchronous() && settings_.exec_mode != Mode::continuous_events;
-}
+void Sampler::probe() {
+  if (!device_.asynchronous() || std::exchange(probed_, true)) return;
+  const c10::AutoGradMode grad(launcher_.grad_mode());
+  Observer nobody;
+  const at::Generator& generator = at::globalContext().defaultGenerator(device_.torch_device());
+  const auto drawn_before = generator.get_offset();
+  by_host_clock(Phase::warmup, block_, nobody);
+  draws_random_numbers_ = generator.get_offset() != drawn_before;
 
-Metric Sampler::metric() const {
-  return has_device_time() && settings_.metric != Metric::host ? Metric::device : Metric::host;
+  // The host waits for the whole device, and events see one stream. An interruption can make the host's time
+  // the longer once, and work on another stream does so every time.
+  constexpr int trials = 5;
+  for (int trial = 0; trial < trials; ++trial) {
+    const Milliseconds by_host = by_host_clock(Phase::warmup, block_, nobody);
+    run_batch(Phase::warmup, 1, nobody);
+    const auto longest =
+        longest_host_time(launch_time_, device_.between(0, 1), device_.overheads().round_trip);
+    if (obstacle_ != Obstacle::none || by_host <= longest) return;
+  }
+  obstacle_ = Obstacle::other_stream;
 }
 
 bool Sampler::makes_only_views() {
@@ -95,8 +139,8 @@ void Sampler::prepare(std::int64_t calls) {
   device_.reset_peak_memory();
 }
 
-void Sampler::finish() {
-  observer_.returned(launcher_);
+void Sampler::finish(Observer& observer) {
+  observer.returned(launcher_);
   if (flushes_) device_.forget(launcher_.outputs());
   launcher_.release();
 }
@@ -117,74 +161,133 @@ Milliseconds Sampler::by_host_clock(Phase phase, std::int64_t calls, Observer& o
     device_.synchronize();
     stop = device_.now();
   }
-  finish();
+  finish(observer);
   return stop - start;
 }
 
 /// A launch queue holds about a thousand entries, so a batch is kept to a millisecond of the host's time.
 std::size_t Sampler::batch_size() const {
   constexpr double most = 32;
+  if (settings_.exec_mode != Mode::continuous_events) return 1;
   if (!device_.asynchronous()) return static_cast<std::size_t>(most);
   return queueing_time_ ? static_cast<std::size_t>(std::clamp(block_length / *queueing_time_, 1.0, most)) : 1;
 }
 
-/// False if the device got to the first sample before the host had queued the last.
-bool Sampler::queue_batch(Phase phase, std::size_t samples) {
-  constexpr Milliseconds margin(0.1);
-  const Milliseconds expected = waits_for_device_ ? Milliseconds() : queueing_time_.value_or(Milliseconds());
+Milliseconds Sampler::prefill(std::size_t samples) const {
+  if (obstacle_ != Obstacle::none) return {};
+  return std::min(2 * queueing_time_.value_or(Milliseconds()) * samples + prefill_margin, longest_prefill);
+}
+
+/// An idle card lowers its frequencies, so it is kept busy until they have been read.
+void Sampler::read_frequencies(Phase phase) {
+  constexpr Milliseconds interval(20), time_to_read(1);
+  if (!watches_frequencies_ || phase != Phase::measure) return;
+  if (last_reading_ && device_.now() - *last_reading_ < interval) return;
+  device_.occupy(time_to_read);
+  if (const auto seen = device_.frequencies()) readings_.push_back(*seen);
+  last_reading_ = device_.now();
+}
+
+/// Sample n lies between marks 2n and 2n + 1. False if the device got to the first before the host had queued
+/// the last.
+bool Sampler::try_batch(Phase phase, std::size_t samples, Observer& observer, KernelRecords* records) {
+  const bool gpu = device_.asynchronous();
   std::chrono::nanoseconds began{}, launching{};
   for (std::size_t sample = 0; sample < samples; ++sample) {
     prepare(block_);
-    if (sample == 0 && device_.asynchronous()) device_.occupy(2 * expected * samples + margin);
+    if (records) {
+      // The records cover streams that would not wait for the flush.
+      device_.synchronize();
+      records->open_window(prefill(samples));
+    } else if (gpu && sample == 0) {
+      device_.occupy(prefill(samples));
+    }
     if (sample == 0) began = device_.now();
     {
-      const Observed observed(observer_, phase, pass_);
+      const Observed observed(observer, phase, pass_);
       device_.mark(2 * sample);
-      if (device_.asynchronous()) launching -= device_.now();
+      if (gpu) launching -= device_.now();
       launcher_.launch();
-      if (device_.asynchronous()) launching += device_.now();
+      if (gpu) launching += device_.now();
       device_.mark(2 * sample + 1);
     }
-    finish();
+    if (records) records->close_window();
+    finish(observer);
   }
-  const bool in_time = !device_.asynchronous() || !device_.reached(0);
+  if (!gpu) return true;
+  const bool in_time = !device_.reached(0);
   queueing_time_ = Milliseconds(device_.now() - began) / samples;
-  if (in_time && phase == Phase::measure && device_.asynchronous())
-    tally_.launch_time.push_back(Milliseconds(launching).count() / static_cast<double>(samples * block_));
+  launch_time_ = Milliseconds(launching) / samples;
+  read_frequencies(phase);
   device_.synchronize();
   return in_time;
 }
 
-void Sampler::by_marks(Phase phase, std::size_t samples, std::vector<double>& times) {
-  // Each attempt pre-fills for twice what the last one took. A call that waits for the device outlasts any.
-  bool in_time = queue_batch(phase, samples);
-  for (int retries = 3; !in_time && !waits_for_device_ && retries > 0; --retries)
-    in_time = queue_batch(phase, samples);
-  waits_for_device_ = waits_for_device_ || !in_time;
-  if (!in_time && phase == Phase::measure) tally_.late_samples += static_cast<std::int64_t>(samples);
-  for (std::size_t sample = 0; sample < samples; ++sample)
-    times.push_back(device_.between(2 * sample, 2 * sample + 1).count() / static_cast<double>(block_));
-}
-
-void Sampler::sample_time(Phase phase, std::size_t count, protocol::Series& series) {
-  const c10::AutoGradMode grad(launcher_.grad_mode());
-  const std::size_t wanted = series.time.size() + count;
-  const std::int64_t faults_before = page_faults() - untimed_faults_;
-  while (series.time.size() < wanted) {
-    if (settings_.exec_mode == Mode::continuous_events)
-      by_marks(phase, std::min(batch_size(), wanted - series.time.size()), series.time);
-    else
-      series.time.push_back(by_host_clock(phase, block_, observer_).count() / static_cast<double>(block_));
-    series.memory.resize(series.time.size(), peak_mebibytes());
+void Sampler::run_batch(Phase phase, std::size_t samples, Observer& observer, KernelRecords* records) {
+  for (int attempt = 1; !try_batch(phase, samples, observer, records) && obstacle_ == Obstacle::none;
+       ++attempt) {
+    if (attempt < prefill_attempts) continue;
+    obstacle_ = Obstacle::waits;
+    return;
   }
-  if (phase != Phase::measure) return;
-  tally_.calls += static_cast<std::int64_t>(count) * block_;
-  tally_.page_faults += page_faults() - untimed_faults_ - faults_before;
 }
 
-void Sampler::sample_device_time(Phase phase, std::size_t count, protocol::Series& series) {
+void Sampler::by_marks(Phase phase, std::size_t count, Samples& samples) {
+  const auto calls = static_cast<double>(block_);
+  while (samples.times.size() < count) {
+    const std::size_t batch = std::min(batch_size(), count - samples.times.size());
+    run_batch(phase, batch, observer_);
+    for (std::size_t sample = 0; sample < batch; ++sample)
+      samples.times.push_back(device_.between(2 * sample, 2 * sample + 1).count() / calls);
+    samples.memory.resize(samples.times.size(), peak_mebibytes());
+    if (phase == Phase::measure && device_.asynchronous())
+      tally_.launch_time.push_back(launch_time_.count() / calls);
+  }
+}
+
+void Sampler::by_kernel_records(Phase phase, std::size_t count, Samples& samples) {
+  KernelRecords records(device_);
+  std::vector<std::size_t> last_attempts;
+  for (std::size_t sample = 0; sample < count; ++sample) {
+    run_batch(phase, 1, observer_, &records);
+    last_attempts.push_back(records.window_count() - 1);
+  }
+  const auto windows = records.stop();
+  if (obstacle_ == Obstacle::none && std::ranges::any_of(windows, &KernelRecords::Window::overtook_prefill)) {
+    obstacle_ = Obstacle::other_stream;
+    by_kernel_records(phase, count, samples);
+    return;
+  }
+  for (const std::size_t attempt : last_attempts)
+    samples.times.push_back(windows[attempt].length.count() / static_cast<double>(block_));
+}
+
+Samples Sampler::take(Clock clock, Phase phase, std::size_t count) {
   const c10::AutoGradMode grad(launcher_.grad_mode());
-  for (std::size_t sample = 0; sample < count; ++sample) by_marks(phase, 1, series.device_time);
+  device_.prepare_for_graphs(settings_.cuda_graph);
+  if (clock != Clock::host) probe();
+  Samples samples;
+  samples.times.reserve(count);
+  samples.memory.reserve(count);
+  const std::int64_t faults_before = page_faults() - untimed_faults_;
+  if (clock == Clock::kernel) {
+    by_kernel_records(phase, count, samples);
+  } else if (clock == Clock::device ||
+             (settings_.exec_mode == Mode::continuous_events && !device_.asynchronous())) {
+    by_marks(phase, count, samples);
+  } else {
+    while (samples.times.size() < count) {
+      samples.times.push_back(by_host_clock(phase, block_, observer_).count() / static_cast<double>(block_));
+      samples.memory.push_back(peak_mebibytes());
+      read_frequencies(phase);
+    }
+  }
+  if (phase == Phase::measure && clock == Clock::host) {
+    tally_.calls += static_cast<std::int64_t>(count) * block_;
+    tally_.page_faults += page_faults() - untimed_faults_ - faults_before;
+  }
+  samples.readings = std::exchange(readings_, {});
+  return samples;
 }
 
 }  // namespace opbench::timing

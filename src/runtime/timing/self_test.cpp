@@ -3,9 +3,9 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/rand.h>
+#include <c10/core/StreamGuard.h>
 
 #include <algorithm>
-#include <iomanip>
 
 #include "runtime/timing/case_timer.h"
 #include "stats/summary.h"
@@ -13,6 +13,7 @@
 namespace opbench::timing {
 namespace {
 
+using protocol::Clock;
 using protocol::Finding;
 using protocol::Health;
 
@@ -20,17 +21,19 @@ class Checks {
  public:
   explicit Checks(device::Device& device) : device_(device), on_device_(device.torch_device()) {}
 
-  Finding known_length(protocol::Mode mode) {
+  Finding known_length(protocol::Mode mode, Clock metric) {
     constexpr Milliseconds length(2);
-    const auto series =
-        time([&](Stack&) { device_.occupy(length); }, {}, {.exec_mode = mode}).forward.measure;
-    const Milliseconds host(stats::median(series.time));
-    const Milliseconds on_device =
-        series.device_time.empty() ? host : Milliseconds(stats::median(series.device_time));
-    return judged(
-        std::abs(host / length - 1) < 0.05 && std::abs(on_device / length - 1) < 0.05,
-        text::concat(text::duration(length), " of work reads ", text::duration(host),
-                     series.device_time.empty() ? "" : ", and on the device " + text::duration(on_device)));
+    device_.calibrate();
+    const auto measured =
+        time([&](Stack&) { device_.occupy(length); }, {}, {.exec_mode = mode, .metric = metric});
+    bool right = measured.forward.metric == metric;
+    std::vector<std::string> readings;
+    for (const auto& [clock, times] : measured.forward.measure.times) {
+      const Milliseconds read(stats::median(times));
+      right = right && std::abs(read / length - 1) < 0.05;
+      readings.push_back(text::concat(text::duration(read), " by the ", name_of(clock), " clock"));
+    }
+    return judged(right, text::duration(length) + " of work reads " + text::join(readings, ", "));
   }
 
   Finding cold_is_slower() {
@@ -39,8 +42,7 @@ class Checks {
         device_.asynchronous() ? std::min<std::int64_t>(device_.cache_bytes() / 4, 16 << 20) : 512 << 10;
     const auto sum = [](Stack& stack) { stack = {stack[0].toTensor().sum()}; };
     const Stack data{at::rand({bytes / 4}, on_device_)};
-    const auto cold = median(time(sum, data, {})),
-               warm = median(time(sum, data, {.cache = protocol::Cache::warm}));
+    const auto [cold, warm] = in_turns(sum, data, {}, {.cache = protocol::Cache::warm});
     return judged(cold > 1.05 * warm,
                   text::concat("a sum of ", text::bytes(bytes), " takes ", text::duration(cold), " cold and ",
                                text::duration(warm), " warm"));
@@ -49,8 +51,7 @@ class Checks {
   Finding graph_agrees() {
     const auto product = [](Stack& stack) { stack = {stack[0].toTensor().mm(stack[0].toTensor())}; };
     const Stack matrix{at::rand({4096, 4096}, on_device_)};
-    const auto eager = median(time(product, matrix, {})),
-               graph = median(time(product, matrix, {.cuda_graph = true}));
+    const auto [eager, graph] = in_turns(product, matrix, {}, {.cuda_graph = true});
     return judged(std::abs(graph / eager - 1) < 0.05,
                   text::concat("a 4096 GEMM takes ", text::duration(eager), ", and ", text::duration(graph),
                                " in a graph"));
@@ -70,10 +71,17 @@ class Checks {
 
   Finding waiting_is_noticed() {
     const auto wait = [](Stack& stack) { stack = {stack[0].toTensor().sum().item()}; };
-    const auto warnings = time(wait, {at::rand({1024}, on_device_)}, {}).warnings;
-    const bool flagged =
-        std::ranges::any_of(warnings, [](const auto& text) { return text.starts_with("synchronises"); });
-    return judged(flagged, flagged ? "item() ends and is flagged" : "item() was not flagged");
+    return flagged(time(wait, {at::rand({1024}, on_device_)}, {}), "synchronises");
+  }
+
+  Finding other_stream_is_noticed() {
+    const c10::Device device = device_.torch_device();
+    const c10::Stream other = c10::impl::getDeviceGuardImpl(device.type())->getNewStream(device);
+    const auto work_aside = [&](Stack&) {
+      const c10::StreamGuard on_other(other);
+      device_.occupy(Milliseconds(0.5));
+    };
+    return flagged(time(work_aside, {}, {}), "other stream");
   }
 
   Finding kernels_compile() {
@@ -87,8 +95,31 @@ class Checks {
     return {.status = passed ? Health::ok : Health::failed, .detail = std::move(detail)};
   }
 
-  static Milliseconds median(const protocol::Measurement& measured) {
-    return Milliseconds(stats::median(measured.forward.samples()));
+  static Finding flagged(const protocol::Measurement& measured, protocol::ListedTopic topic) {
+    const bool warned =
+        std::ranges::any_of(measured.warnings, [&](const auto& warning) { return warning.is(topic); });
+    return judged(warned && measured.forward.metric == Clock::host,
+                  text::concat(warned ? "it is flagged" : "it is not flagged", ", and timed by the ",
+                               name_of(measured.forward.metric), " clock"));
+  }
+
+  /// The medians of one call under two settings. They take turns, so that a change of frequency hits both.
+  std::array<Milliseconds, 2> in_turns(const std::function<void(Stack&)>& call, const Stack& arguments,
+                                       const protocol::Settings& first, const protocol::Settings& second) {
+    constexpr std::size_t turns = 10, discarded = 2, samples = 10;
+    constexpr auto forward = protocol::Pass::forward;
+    const auto make = [&] { return Workload{.call = call, .arguments = arguments}; };
+    Observer nobody;
+    std::array cases{CaseTimer(device_, make, first, nobody), CaseTimer(device_, make, second, nobody)};
+    const std::array timers{cases[0].pass_timer(forward), cases[1].pass_timer(forward)};
+    for (const auto& timer : timers) timer->warm_up_briefly();
+    for (std::size_t turn = 0; turn < 2 * turns; ++turn) timers.at(turn % 2)->take_turn(discarded, samples);
+    const auto median = [&](std::size_t side) {
+      const auto measured = cases.at(side).finish(forward, *timers.at(side));
+      if (measured.forward.samples().empty()) throw std::runtime_error("events could not time it");
+      return Milliseconds(stats::median(measured.forward.samples()));
+    };
+    return {median(0), median(1)};
   }
 
   protocol::Measurement time(const std::function<void(Stack&)>& call, const Stack& arguments,
@@ -118,13 +149,20 @@ std::vector<Finding> self_test(device::Device& device) {
     }
     findings.back().name = name;
   };
-  for (const auto& mode : names_of(protocol::Mode{}))
-    run("known length, " + mode, true, [&] { return checks.known_length(named<protocol::Mode>(mode)); });
+  const bool gpu = device.asynchronous();
+  for (const auto& mode : names_of(protocol::Mode{})) {
+    run("known length, " + mode, true,
+        [&] { return checks.known_length(named<protocol::Mode>(mode), gpu ? Clock::device : Clock::host); });
+  }
   run("cold is slower than warm", true, [&] { return checks.cold_is_slower(); });
-  run("peak memory", device.asynchronous(), [&] { return checks.peak_memory(); });
-  run("a call that waits for the device", device.asynchronous(), [&] { return checks.waiting_is_noticed(); });
-  run("graph and eager agree", device.asynchronous(), [&] { return checks.graph_agrees(); });
-  run("kernels compile at run time", device.asynchronous(), [&] { return checks.kernels_compile(); });
+  run("peak memory", gpu, [&] { return checks.peak_memory(); });
+  run("a call that waits for the device", gpu, [&] { return checks.waiting_is_noticed(); });
+  run("work on another stream", gpu, [&] { return checks.other_stream_is_noticed(); });
+  run("graph and eager agree", gpu, [&] { return checks.graph_agrees(); });
+  run("kernels compile at run time", gpu, [&] { return checks.kernels_compile(); });
+  // Last, since the profiler slows the launches of a process that has used it.
+  run("known length, by kernel records", gpu,
+      [&] { return checks.known_length(protocol::Mode::discrete, Clock::kernel); });
   return findings;
 }
 

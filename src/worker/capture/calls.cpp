@@ -34,14 +34,12 @@ std::vector<protocol::Pass> WatchedCase::passes() const {
 std::int64_t WatchedCase::run(protocol::Pass pass) {
   const auto sampler = timer_.sampler(pass);
   if (!sampler) return 0;
-  protocol::Series warmup, measured;
-  sampler->sample_time(timing::Phase::warmup, calls_.warmup, warmup);
+  sampler->take(protocol::Clock::host, timing::Phase::warmup, calls_.warmup);
   constexpr std::int64_t most_calls = 20000;
   std::int64_t count = 0;
   for (Milliseconds spent{};
        count < calls_.iteration || (spent < Seconds(calls_.least_time) && count < most_calls); ++count) {
-    sampler->sample_time(timing::Phase::measure, 1, measured);
-    spent += Milliseconds(measured.time.back());
+    spent += Milliseconds(sampler->take(protocol::Clock::host, timing::Phase::measure, 1).times.front());
   }
   return count;
 }

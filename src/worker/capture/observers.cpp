@@ -6,18 +6,17 @@
 #include <torch/version.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <iostream>
 
 #include "text/error.h"
 
 namespace opbench::capture {
-namespace {
 
 namespace impl = torch::profiler::impl;
 
-void ask_for_counters([[maybe_unused]] impl::ExperimentalConfig& config,
-                      [[maybe_unused]] const protocol::Cupti& cupti, const device::Device& device) {
+impl::ExperimentalConfig counters_for(const std::optional<protocol::Cupti>& cupti,
+                                      const device::Device& device) {
+  impl::ExperimentalConfig config;
+  if (!cupti) return config;
   if (!device.torch_device().is_cuda() || at::globalContext().hasROCM())
     throw InputError("--cupti-profiler reads an NVIDIA GPU's counters, and the device is " + device.name() +
                      ". Use -d cuda, or --perf on a CPU and --rocprof on an AMD GPU");
@@ -25,12 +24,11 @@ void ask_for_counters([[maybe_unused]] impl::ExperimentalConfig& config,
   throw InputError("--cupti-profiler: libtorch " TORCH_VERSION
                    " has dropped Kineto's range profiler, and would ignore the metrics. Use --ncu");
 #else
-  config.profiler_metrics = cupti.metrics;
-  config.profiler_measure_per_kernel = cupti.per_kernel;
+  config.profiler_metrics = cupti->metrics;
+  config.profiler_measure_per_kernel = cupti->per_kernel;
+  return config;
 #endif
 }
-
-}  // namespace
 
 ExecutionTrace::ExecutionTrace(const std::string& file, std::int64_t calls)
     : log_level_(FLAGS_caffe2_log_level) {
@@ -46,30 +44,6 @@ ExecutionTrace::ExecutionTrace(const std::string& file, std::int64_t calls)
 ExecutionTrace::~ExecutionTrace() {
   impl::removeExecutionTraceObserver();
   FLAGS_caffe2_log_level = log_level_;
-}
-
-Kineto::Kineto(const device::Device& device, const std::optional<protocol::Cupti>& cupti) {
-  // Above every level that Kineto has: it would announce each start and stop.
-  setenv("KINETO_LOG_LEVEL", "6", 0);
-  impl::ProfilerConfig config(impl::ProfilerState::KINETO, /*report_input_shapes=*/true);
-  std::set activities{impl::ActivityType::CPU};
-  if (device.torch_device().is_cuda()) activities.insert(impl::ActivityType::CUDA);
-  if (cupti) ask_for_counters(config.experimental_config, *cupti, device);
-  torch::autograd::profiler::prepareProfiler(config, activities);
-  torch::autograd::profiler::enableProfiler(config, activities);
-}
-
-Kineto::~Kineto() {
-  try {
-    if (running_) stop();
-  } catch (const std::exception& error) {
-    std::cerr << "Kineto did not stop: " << error.what() << '\n';
-  }
-}
-
-std::unique_ptr<torch::autograd::profiler::ProfilerResult> Kineto::stop() {
-  running_ = false;
-  return torch::autograd::profiler::disableProfiler();
 }
 
 }  // namespace opbench::capture

@@ -1,19 +1,16 @@
 #pragma once
 
-#include <torch/csrc/autograd/profiler_kineto.h>
-
 #include <cstdint>
 #include <deque>
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "protocol/capture.h"
-#include "runtime/device/device.h"
+#include "runtime/device/kineto.h"
 
-// libtorch's two observers, each on for as long as its object lives.
 namespace opbench::capture {
 
+/// libtorch's execution trace observer, which is on for as long as this object lives.
 class ExecutionTrace {
  public:
   /// `calls` says about how many it will see.
@@ -30,18 +27,8 @@ class ExecutionTrace {
   int log_level_;
 };
 
-class Kineto {
- public:
-  /// Throws InputError where libtorch cannot collect the counters.
-  Kineto(const device::Device& device, const std::optional<protocol::Cupti>& cupti);
-  Kineto(const Kineto&) = delete;
-  Kineto& operator=(const Kineto&) = delete;
-  ~Kineto();
-
-  std::unique_ptr<torch::autograd::profiler::ProfilerResult> stop();
-
- private:
-  bool running_ = true;
-};
+/// What makes Kineto collect these counters, if any. Throws InputError where libtorch cannot.
+torch::profiler::impl::ExperimentalConfig counters_for(const std::optional<protocol::Cupti>& cupti,
+                                                       const device::Device& device);
 
 }  // namespace opbench::capture

@@ -34,10 +34,11 @@ std::int64_t write_traces(protocol::Capture request, worker::Session& session) {
   Labels labels(request.calls.subject);
   WatchedCase watched(request.calls, session, labels);
   std::optional<ExecutionTrace> execution_trace;
-  std::optional<Kineto> kineto;
+  std::optional<device::Kineto> kineto;
   if (!request.execution_trace.empty())
     execution_trace.emplace(request.execution_trace, request.calls.warmup + request.calls.iteration);
-  if (!request.kineto_trace.empty()) kineto.emplace(*session.device, request.cupti);
+  if (!request.kineto_trace.empty())
+    kineto.emplace(*session.device, counters_for(request.cupti, *session.device));
   run_labelled(watched, labels, session);
   if (kineto) kineto->stop()->save(request.kineto_trace);
   return getpid();
@@ -80,7 +81,7 @@ bool is_operator_or_label(const KinetoEvent& event) {
 std::vector<protocol::Event> record_events(const protocol::Calls& calls, worker::Session& session) {
   Labels labels(calls.subject);
   WatchedCase watched(calls, session, labels);
-  Kineto kineto(*session.device, std::nullopt);
+  device::Kineto kineto(*session.device);
   run_labelled(watched, labels, session);
   const auto result = kineto.stop();
   std::vector<protocol::Event> events;
@@ -107,7 +108,8 @@ void serve_capture(Handlers& handlers) {
   handlers.on<protocol::Profile>(capture::profile);
   handlers.on<protocol::Capture>(capture::write_traces);
   handlers.on<protocol::CheckKineto>([](const protocol::CheckKineto& request, Session& session) {
-    return capture::Kineto(*session.device, request.cupti).stop() != nullptr;
+    return device::Kineto(*session.device, capture::counters_for(request.cupti, *session.device)).stop() !=
+           nullptr;
   });
   handlers.on<protocol::Explain>([](const protocol::Explain& request, Session& session) {
     protocol::Explanation explanation{.events = capture::record_events(request.calls, session)};

@@ -5,11 +5,10 @@
 #include <sched.h>
 #include <torch/version.h>
 
-#include <filesystem>
-
 #include "os/host.h"
 #include "protocol/version.h"
 #include "worker/handlers.h"
+#include "worker/libtorch_folder.h"
 #include "worker/mapped_constants.h"
 #include "worker/retained_memory.h"
 
@@ -29,12 +28,6 @@ void check_libtorch_release() {
                                 how_to_rebuild));
 }
 
-std::string libtorch_folder() {
-  Dl_info library{};
-  dladdr(dlsym(RTLD_DEFAULT, "aoti_torch_device_type_cpu"), &library);
-  return library.dli_fname ? std::filesystem::weakly_canonical(library.dli_fname).parent_path().string() : "";
-}
-
 void pin_to(const std::vector<int>& cpus) {
   if (cpus.empty()) return;
   const auto allowed = os::allowed_cpus();
@@ -49,7 +42,7 @@ void pin_to(const std::vector<int>& cpus) {
                                 text::join(allowed, ",")));
 }
 
-void apply(const protocol::Setup& setup) {
+void apply(const protocol::WorkerSetup& setup) {
   // Before any thread starts, since a thread takes its maker's CPUs.
   pin_to(setup.pin);
   if (setup.malloc == protocol::Malloc::retain) retain_freed_memory();
@@ -74,7 +67,7 @@ void serve_hello(Handlers& handlers) {
                                 .opbench_commit = commit,
                                 .libtorch_version = TORCH_VERSION,
                                 .libtorch_build = at::show_config(),
-                                .libtorch_path = libtorch_folder(),
+                                .libtorch_path = libtorch_folder().string(),
                                 .device = session.device->torch_device().str(),
                                 .device_name = session.device->name(),
                                 .device_count = session.device->asynchronous() ? device::usable_gpus() : 0,

@@ -2,16 +2,13 @@
 
 #include <malloc.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <random>
-#include <stdexcept>
 
-#include "runtime/timing/case_timer.h"
-#include "stats/summary.h"
 #include "worker/handlers.h"
+#include "worker/measured_case.h"
 
 namespace opbench::worker {
 namespace {
@@ -35,80 +32,38 @@ class HeapPadding {
   std::vector<std::unique_ptr<char[]>> blocks_;
 };
 
-class StagedCase {
- public:
+struct StagedCase {
   StagedCase(const protocol::Stage& request, Session& session)
-      : request_(request),
-        padding_(request.layout),
-        timer_(
-            *session.device,
-            [this, &session] {
-              padding_.add();
-              return ops::make_workload(request_.subject, session.build_options(request_.settings));
-            },
-            request_.settings, observer_) {
-    padding_.add();
-    sampler_ = timer_.sampler(request_.pass);
+      : padding(request.layout),
+        subject(request.subject, request.settings, session, [this] { padding.add(); }) {
+    padding.add();
   }
 
-  /// Little is needed beyond the first call, since both sides are equally new.
-  protocol::Staged warm_up() {
-    if (!sampler_) return {.has_pass = false};
-    constexpr Milliseconds enough(0.5), too_slow_to_repeat(100);
-    Milliseconds cheapest = cost_of_a_sample(), spent{};
-    const auto& given = request_.settings.warmup;
-    for (std::int64_t taken = 1; given ? taken < *given : spent < enough && cheapest < too_slow_to_repeat;
-         ++taken) {
-      const Milliseconds cost = cost_of_a_sample();
-      cheapest = std::min(cheapest, cost);
-      spent += cost;
-    }
-    return {.sample_cost = cheapest.count()};
-  }
-
-  double take(const protocol::Turn& turn) {
-    if (!sampler_) throw std::logic_error("the staged case has no such pass");
-    if (turn.discarded > 0) sample(timing::Phase::warmup, turn.discarded);
-    return stats::median(sample(timing::Phase::measure, turn.samples));
-  }
-
- private:
-  Milliseconds cost_of_a_sample() {
-    const auto start = std::chrono::steady_clock::now();
-    sample(timing::Phase::warmup, 1);
-    return std::chrono::steady_clock::now() - start;
-  }
-
-  std::vector<double> sample(timing::Phase phase, std::size_t count) {
-    protocol::Series series;
-    if (sampler_->metric() == protocol::Metric::device) {
-      sampler_->sample_device_time(phase, count, series);
-      return std::move(series.device_time);
-    }
-    sampler_->sample_time(phase, count, series);
-    return std::move(series.time);
-  }
-
-  protocol::Stage request_;
-  HeapPadding padding_;
-  timing::Observer observer_;
-  timing::CaseTimer timer_;
-  std::unique_ptr<timing::Sampler> sampler_;
+  HeapPadding padding;
+  MeasuredCase subject;
 };
 
 }  // namespace
 
 void serve_turns(Handlers& handlers) {
-  const auto staged = std::make_shared<std::optional<StagedCase>>();
-  handlers.on<protocol::Stage>([staged](const protocol::Stage& request, Session& session) {
-    staged->reset();
-    // Some physical pages are slower than others, and a worker that kept its own would keep that luck.
-    session.device->release_memory();
+  const auto slots = std::make_shared<std::map<std::size_t, StagedCase>>();
+  handlers.on<protocol::Stage>([slots](const protocol::Stage& request, Session& session) {
+    slots->erase(request.slot);
+    // Some physical pages are slower than others, and a worker that kept its own would keep that luck. A
+    // GPU's pools stay while another slot's graphs may use a workspace in them.
+    if (slots->empty()) session.device->release_memory();
     malloc_trim(0);
-    return staged->emplace(request, session).warm_up();
+    return slots->try_emplace(request.slot, request, session).first->second.subject.stage(request.pass);
   });
-  handlers.on<protocol::Turn>(
-      [staged](const protocol::Turn& turn, Session&) { return staged->value().take(turn); });
+  handlers.on<protocol::Turn>([slots](const protocol::Turn& turn, Session&) {
+    slots->at(turn.slot).subject.take(turn);
+    return true;
+  });
+  handlers.on<protocol::Collect>([slots](const protocol::Collect& request, Session&) {
+    auto measurement = slots->at(request.slot).subject.collect();
+    slots->erase(request.slot);
+    return measurement;
+  });
 }
 
 }  // namespace opbench::worker

@@ -1,4 +1,6 @@
-// What timing needs from libtorch's GPU library. A ROCm build keeps the names, in headers of its own.
+#include "runtime/device/gpu/torch_gpu.h"
+
+// A ROCm build keeps most names, in headers of its own.
 #ifdef USE_ROCM
 #include <ATen/hip/HIPGraph.h>
 #include <ATen/hip/Sleep.h>
@@ -7,17 +9,24 @@
 #include <ATen/cuda/Sleep.h>
 #endif
 
-#include "runtime/device/accelerator.h"
-
 namespace at::cuda {
 // Its own header would need those of every maths library of the vendor.
 void clearCublasWorkspaces();  // NOLINT(readability-identifier-naming)
 }  // namespace at::cuda
 
-namespace opbench::device {
-namespace {
+namespace opbench::device::torch_gpu {
 
-Graph capture_graph(const std::function<void()>& calls) {
+void* current_stream() {
+#ifdef USE_ROCM
+  return c10::hip::getCurrentHIPStream().stream();
+#else
+  return c10::cuda::getCurrentCUDAStream().stream();
+#endif
+}
+
+void spin(std::int64_t cycles) { at::cuda::sleep(cycles); }
+
+Graph capture(const std::function<void()>& calls) {
   const auto graph = std::make_shared<at::cuda::CUDAGraph>();
   // A case's graphs run one at a time and keep no output, so they share a pool. It ends with the last of
   // them.
@@ -39,18 +48,6 @@ Graph capture_graph(const std::function<void()>& calls) {
   return [graph] { graph->replay(); };
 }
 
-}  // namespace
+void free_workspaces() { at::cuda::clearCublasWorkspaces(); }
 
-int usable_gpus() { return runtime::device_count(); }
-
-Vendor vendor_of(int index) {
-  runtime::load_kernel_compiler();
-  const auto card = runtime::describe(index);
-  return {.card = card,
-          .spin = at::cuda::sleep,
-          .capture = capture_graph,
-          .clocks = [card] { return runtime::clocks(card); },
-          .free_workspaces = at::cuda::clearCublasWorkspaces};
-}
-
-}  // namespace opbench::device
+}  // namespace opbench::device::torch_gpu

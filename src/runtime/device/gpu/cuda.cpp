@@ -4,9 +4,9 @@
 #include <array>
 #include <filesystem>
 
-#include "runtime/device/runtime.h"
+#include "runtime/device/gpu/vendor.h"
 
-namespace opbench::device::runtime {
+namespace opbench::device::vendor {
 namespace {
 
 void check(cudaError_t status) {
@@ -21,12 +21,44 @@ int attribute(cudaDeviceAttr name, int index) {
 
 std::string dotted(int version) { return text::concat(version / 1000, '.', version % 1000 / 10); }
 
-/// Calls NVML, which comes with the driver and not with PyTorch. False if the call is missing or fails.
+constexpr int nvml_success = 0, nvml_insufficient_size = 7, nvml_function_not_found = 13;
+
+/// Calls NVML, which comes with the driver and not with PyTorch, and gives its status.
 template <typename... Arguments>
-bool nvml(const char* function, Arguments... arguments) {
+int nvml_status(const char* function, Arguments... arguments) {
   static void* const library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
   const auto call = library ? reinterpret_cast<int (*)(Arguments...)>(dlsym(library, function)) : nullptr;
-  return call && call(arguments...) == 0;
+  return call ? call(arguments...) : nvml_function_not_found;
+}
+
+template <typename... Arguments>
+bool nvml(const char* function, Arguments... arguments) {
+  return nvml_status(function, arguments...) == nvml_success;
+}
+
+/// By the bus, since NVML numbers devices in its own order and ignores CUDA_VISIBLE_DEVICES. Null without
+/// NVML.
+void* nvml_handle(const Card& card) {
+  static const bool started = nvml("nvmlInit_v2");
+  void* handle = nullptr;
+  return started && nvml("nvmlDeviceGetHandleByPciBusId_v2", card.bus_id.c_str(), &handle) ? handle : nullptr;
+}
+
+void add_nvml_facts(Card& card) {
+  void* const handle = nvml_handle(card);
+  if (!handle) return;
+  std::array<char, 96> words{};
+  const auto room = static_cast<unsigned>(words.size());
+  if (nvml("nvmlSystemGetDriverVersion", words.data(), room)) card.driver_release = words.data();
+  if (nvml("nvmlDeviceGetUUID", handle, words.data(), room)) card.uuid = words.data();
+  if (unsigned milliwatts = 0; nvml("nvmlDeviceGetEnforcedPowerLimit", handle, &milliwatts))
+    card.power_limit_w = milliwatts / 1e3;
+  // Given no room for the processes, NVML says how many there are.
+  unsigned count = 0;
+  const int status =
+      nvml_status("nvmlDeviceGetComputeRunningProcesses_v3", handle, &count, static_cast<void*>(nullptr));
+  if (status == nvml_success || status == nvml_insufficient_size)
+    card.other_processes = static_cast<int>(count);
 }
 
 }  // namespace
@@ -73,23 +105,26 @@ Card describe(int index) {
             .l2_bytes = properties.l2CacheSize,
             .last_level_cache_bytes = properties.l2CacheSize,
             .max_clock_mhz = attribute(cudaDevAttrClockRate, index) / 1e3,
-            .event_resolution_ms = 0.0005};
+            .event_resolution_ms = 0.0005,
+            .compute_mode = compute_mode_name(attribute(cudaDevAttrComputeMode, index))};
+  // A MIG instance is named as in "NVIDIA A100-SXM4-40GB MIG 1g.5gb".
+  constexpr std::string_view mig = " MIG ";
+  if (const auto at = card.name.find(mig); at != std::string::npos)
+    card.mig_profile = card.name.substr(at + mig.size());
   check(cudaRuntimeGetVersion(&card.runtime_version));
   check(cudaDriverGetVersion(&card.driver_version));
+  add_nvml_facts(card);
   return card;
 }
 
-std::optional<protocol::Clocks> clocks(const Card& card) {
-  static const bool started = nvml("nvmlInit_v2");
-  void* handle = nullptr;
-  // NVML numbers devices in its own order and ignores CUDA_VISIBLE_DEVICES.
-  if (!started || !nvml("nvmlDeviceGetHandleByPciBusId_v2", card.bus_id.c_str(), &handle))
-    return std::nullopt;
+std::optional<protocol::Frequencies> frequencies(const Card& card) {
+  void* const handle = nvml_handle(card);
+  if (!handle) return std::nullopt;
 
-  protocol::Clocks clocks;
+  protocol::Frequencies seen;
   constexpr int sm_clock = 1, memory_clock = 2;
-  if (unsigned mhz = 0; nvml("nvmlDeviceGetClockInfo", handle, sm_clock, &mhz)) clocks.core_mhz = mhz;
-  if (unsigned mhz = 0; nvml("nvmlDeviceGetClockInfo", handle, memory_clock, &mhz)) clocks.memory_mhz = mhz;
+  if (unsigned mhz = 0; nvml("nvmlDeviceGetClockInfo", handle, sm_clock, &mhz)) seen.core_mhz = mhz;
+  if (unsigned mhz = 0; nvml("nvmlDeviceGetClockInfo", handle, memory_clock, &mhz)) seen.memory_mhz = mhz;
   unsigned long long reasons = 0;
   if (!nvml("nvmlDeviceGetCurrentClocksEventReasons", handle, &reasons))
     nvml("nvmlDeviceGetCurrentClocksThrottleReasons", handle, &reasons);
@@ -100,8 +135,37 @@ std::optional<protocol::Clocks> clocks(const Card& card) {
                                   {0x20, "software thermal"},
                                   {0x40, "hardware thermal"},
                                   {0x80, "power brake"}})
-    if (reasons & bit) clocks.throttle.emplace_back(name);
-  return clocks;
+    if (reasons & bit) seen.throttle.emplace_back(name);
+  return seen;
 }
 
-}  // namespace opbench::device::runtime
+Event::Event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDefault));
+  handle_ = event;
+}
+
+Event::~Event() { std::ignore = cudaEventDestroy(static_cast<cudaEvent_t>(handle_)); }
+
+void Event::record(void* stream) {
+  check(cudaEventRecord(static_cast<cudaEvent_t>(handle_), static_cast<cudaStream_t>(stream)));
+}
+
+bool Event::reached() const {
+  const auto status = cudaEventQuery(static_cast<cudaEvent_t>(handle_));
+  // libtorch would take a "not ready" that was left there for its next kernel's error.
+  if (status == cudaErrorNotReady)
+    std::ignore = cudaGetLastError();
+  else
+    check(status);
+  return status == cudaSuccess;
+}
+
+Milliseconds Event::since(const Event& start) const {
+  float elapsed = 0;
+  check(cudaEventElapsedTime(&elapsed, static_cast<cudaEvent_t>(start.handle_),
+                             static_cast<cudaEvent_t>(handle_)));
+  return Milliseconds(elapsed);
+}
+
+}  // namespace opbench::device::vendor

@@ -11,7 +11,7 @@
 namespace opbench::timing {
 
 /// One pass of a workload, in the form that a sampler repeats.
-struct Work {
+struct TimedPass {
   /// The only timed part. Replaces a copy of `arguments` on the stack with the outputs.
   std::function<void(Stack&)> call;
   Stack arguments;
@@ -29,10 +29,9 @@ struct Work {
 /// The tensors among its arguments, then its state.
 std::vector<at::Tensor> operands_of(const Workload& workload);
 
-/// The work keeps what it needs of the workload, and leaves the inputs as it found them when it is destroyed.
-Work forward_work(const Workload& workload);
-
-/// Nothing where the workload has nothing to differentiate.
-std::optional<Work> backward_work(const Workload& workload, const protocol::Settings& settings);
+/// The result keeps what it needs of the workload, and leaves the inputs as it found them when it is
+/// destroyed. Nothing for a backward pass with nothing to differentiate.
+std::optional<TimedPass> timed_pass(const Workload& workload, protocol::Pass pass,
+                                    const protocol::Settings& settings);
 
 }  // namespace opbench::timing

@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "runtime/device/accelerator.h"
+#include "runtime/device/device.h"
 
 namespace opbench::device {
 
@@ -17,6 +17,8 @@ int usable_gpus() {
       text::concat("this worker's libtorch is a CPU build, with no CUDA or ROCm support. ", remedy));
 }
 
-Vendor vendor_of(int) { throw std::logic_error("a CPU build has no GPU to describe"); }
+std::unique_ptr<Device> open_gpu(int, const protocol::WorkerSetup&) {
+  throw std::logic_error("a CPU build has no GPU to open");
+}
 
 }  // namespace opbench::device

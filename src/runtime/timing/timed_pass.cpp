@@ -1,4 +1,4 @@
-#include "runtime/timing/work.h"
+#include "runtime/timing/timed_pass.h"
 
 #include "runtime/timing/backward.h"
 #include "runtime/timing/saved_tensors.h"
@@ -32,28 +32,20 @@ struct BackwardState {
   std::optional<Backward> graph;
 };
 
-}  // namespace
-
-std::vector<at::Tensor> operands_of(const Workload& workload) {
-  auto operands = tensors_in(workload.arguments);
-  operands.insert(operands.end(), workload.state.begin(), workload.state.end());
-  return operands;
-}
-
-Work forward_work(const Workload& workload) {
-  Work work{.call = workload.call,
-            .arguments = workload.arguments,
-            .grad_mode = workload.grad_mode,
-            .operands = [operands = operands_of(workload)] { return operands; }};
-  if (workload.mutated.empty()) return work;
+TimedPass timed_forward(const Workload& workload) {
+  TimedPass timed{.call = workload.call,
+                  .arguments = workload.arguments,
+                  .grad_mode = workload.grad_mode,
+                  .operands = [operands = operands_of(workload)] { return operands; }};
+  if (workload.mutated.empty()) return timed;
   const auto snapshot = std::make_shared<const Snapshot>(workload.mutated);
-  work.reset = [snapshot] { snapshot->restore(); };
-  work.longest_block = [=](std::int64_t wanted) { return block_without_drift(workload, *snapshot, wanted); };
-  work.spare_bytes = snapshot->device_bytes();
-  return work;
+  timed.reset = [snapshot] { snapshot->restore(); };
+  timed.longest_block = [=](std::int64_t wanted) { return block_without_drift(workload, *snapshot, wanted); };
+  timed.spare_bytes = snapshot->device_bytes();
+  return timed;
 }
 
-std::optional<Work> backward_work(const Workload& workload, const protocol::Settings& settings) {
+std::optional<TimedPass> timed_backward(const Workload& workload, const protocol::Settings& settings) {
   const auto state = std::make_shared<BackwardState>(workload);
   state->saved.watch([&] { state->graph.emplace(workload, settings.seed); });
   if (!state->graph->possible()) return std::nullopt;
@@ -68,19 +60,32 @@ std::optional<Work> backward_work(const Workload& workload, const protocol::Sett
 
   // A single call frees the graph as it goes, as in training, so each sample needs a new one.
   const bool retain = settings.exec_mode != protocol::Mode::discrete || settings.cuda_graph;
-  Work work{.spare_bytes = state->snapshot.device_bytes()};
-  work.call = [state, retain](Stack& stack) {
+  TimedPass timed{.spare_bytes = state->snapshot.device_bytes()};
+  timed.call = [state, retain](Stack& stack) {
     for (auto& gradient : state->graph->run(retain)) stack.emplace_back(std::move(gradient));
   };
-  work.operands = [state, inputs = operands_of(workload)] {
+  timed.operands = [state, inputs = operands_of(workload)] {
     auto operands = state->saved.alive();
     const auto& gradients = state->graph->output_gradients();
     operands.insert(operands.end(), gradients.begin(), gradients.end());
     operands.insert(operands.end(), inputs.begin(), inputs.end());
     return operands;
   };
-  if (!retain) work.reset = renew;
-  return work;
+  if (!retain) timed.reset = renew;
+  return timed;
+}
+
+}  // namespace
+
+std::vector<at::Tensor> operands_of(const Workload& workload) {
+  auto operands = tensors_in(workload.arguments);
+  operands.insert(operands.end(), workload.state.begin(), workload.state.end());
+  return operands;
+}
+
+std::optional<TimedPass> timed_pass(const Workload& workload, protocol::Pass pass,
+                                    const protocol::Settings& settings) {
+  return pass == protocol::Pass::forward ? timed_forward(workload) : timed_backward(workload, settings);
 }
 
 }  // namespace opbench::timing

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
+#include "protocol/warning.h"
 #include "text/units.h"
 
-namespace opbench::stats {
+namespace opbench::timing {
 
 /// What was observed around a series while it was sampled.
 struct Conditions {
@@ -16,7 +16,10 @@ struct Conditions {
   bool adaptive = false;       ///< Whether is_precise was to end the series, and not a given count.
 };
 
-/// Reasons to doubt `samples` (milliseconds, in order). Each reads "topic: what was seen; what to do".
-std::vector<std::string> warnings(std::span<const double> samples, const Conditions& conditions);
+/// Reasons to doubt `samples`, which are milliseconds in the order they were taken.
+std::vector<protocol::Warning> sample_warnings(std::span<const double> samples, const Conditions& conditions);
 
-}  // namespace opbench::stats
+/// "4.2%", "35%".
+std::string percent(double share);
+
+}  // namespace opbench::timing

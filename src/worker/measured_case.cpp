@@ -1,0 +1,101 @@
+#include "worker/measured_case.h"
+
+#include "worker/capture/ranges.h"
+#include "worker/python_overrides.h"
+
+namespace opbench::worker {
+namespace {
+
+using KeepingWarnings = c10::WarningUtils::WarningHandlerGuard;
+
+/// Sets are counted by their size, but a lookup reads little of its table.
+void warn_if_rotation_is_warm(const device::Device& device, protocol::Measurement& measurement) {
+  const auto said = [](const protocol::Warning& warning) { return warning.is("rotation"); };
+  const auto& read = measurement.forward.bytes_read;
+  if (!measurement.input_sets || !read || std::ranges::any_of(measurement.warnings, said)) return;
+  const auto bytes = std::llround(static_cast<double>(*measurement.input_sets) * *read);
+  if (bytes == 0 || bytes >= device.cache_bytes()) return;
+  measurement.warnings.push_back(
+      {"rotation",
+       text::concat("the calls read only ", text::bytes(bytes), " of their inputs, which fits the cache of ",
+                    text::bytes(device.cache_bytes()), ", so the data is not cold"),
+       "use discrete mode"});
+}
+
+/// The workspace is made in the first call and stays, so it is in every sample's peak.
+void set_workspace_apart(device::Device& device, protocol::PassMeasurement& pass) {
+  const double mebibytes = static_cast<double>(device.free_workspaces()) / (1 << 20);
+  if (mebibytes == 0) return;
+  pass.workspace_mib = mebibytes;
+  for (auto* peaks : {&pass.warmup.memory, &pass.measure.memory})
+    for (double& peak : *peaks) peak = std::max(peak - mebibytes, 0.0);
+}
+
+}  // namespace
+
+MeasuredCase::MeasuredCase(const spec::Case& subject, const protocol::Settings& settings, Session& session,
+                           const std::function<void()>& before_set)
+    : device_(*session.device),
+      settings_(settings),
+      profiler_(capture::active_profiler()),
+      ranges_(capture::ranges_for(subject)),
+      outputs_(*ranges_),
+      costs_(settings_, outputs_) {
+  const KeepingWarnings keeping(&kept_);
+  const auto make = [&] {
+    before_set();
+    return ops::make_workload(subject, session.build_options(settings));
+  };
+  timer_.emplace(device_, make, settings, profiler_ ? *ranges_ : costs_);
+}
+
+protocol::Measurement MeasuredCase::measure() {
+  const KeepingWarnings keeping(&kept_);
+  auto measurement = timer_->measure([&](auto& pass) { set_workspace_apart(device_, pass); });
+  if (!profiler_) costs_.add_costs(timer_->workload(), measurement);
+  add_what_was_watched(measurement);
+  return measurement;
+}
+
+protocol::Staged MeasuredCase::stage(protocol::Pass pass) {
+  const KeepingWarnings keeping(&kept_);
+  costs_.stand_aside();
+  staged_pass_ = pass;
+  staged_ = timer_->pass_timer(pass);
+  if (!staged_) return {.has_pass = false};
+  return {.sample_cost = staged_->warm_up_briefly().count(), .metric = staged_->metric()};
+}
+
+timing::PassTimer& MeasuredCase::staged_timer() {
+  if (!staged_) throw std::logic_error("the staged case has no such pass");
+  return *staged_;
+}
+
+void MeasuredCase::take(const protocol::Turn& turn) {
+  const KeepingWarnings keeping(&kept_);
+  staged_timer().take_turn(turn.discarded, turn.samples);
+}
+
+protocol::Measurement MeasuredCase::collect() {
+  const KeepingWarnings keeping(&kept_);
+  auto measurement = timer_->finish(staged_pass_, staged_timer());
+  staged_.reset();
+  add_what_was_watched(measurement);
+  return measurement;
+}
+
+void MeasuredCase::add_what_was_watched(protocol::Measurement& measurement) {
+  measurement.profiler = profiler_;
+  if (profiler_)
+    measurement.warnings.push_back(
+        {"profiler", "measured under " + *profiler_ + ", which adds to every time"});
+  else if (device_.asynchronous())
+    warn_of_python_overrides(timer_->workload(), settings_, measurement);
+  warn_if_rotation_is_warm(device_, measurement);
+  if (outputs_.saw_non_finite() && !timer_->workload().random)
+    measurement.warnings.push_back(
+        {"not finite", "the output holds NaN or infinities, which can change the time"});
+  for (const auto& text : kept_.texts) measurement.warnings.push_back({"libtorch", text});
+}
+
+}  // namespace opbench::worker

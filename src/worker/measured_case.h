@@ -1,0 +1,55 @@
+#pragma once
+
+#include <c10/util/Exception.h>
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "protocol/turns.h"
+#include "runtime/timing/case_timer.h"
+#include "worker/costs.h"
+#include "worker/handlers.h"
+#include "worker/output_watch.h"
+
+namespace opbench::worker {
+
+/// A case on its way to a Measurement, with all that watches its calls. `run` has it measured at one go, and
+/// `ab` one pass in turns.
+class MeasuredCase {
+ public:
+  /// `before_set` is called before each input set is made. The session must outlive the case.
+  MeasuredCase(
+      const spec::Case& subject, const protocol::Settings& settings, Session& session,
+      const std::function<void()>& before_set = [] {});
+
+  protocol::Measurement measure();
+
+  protocol::Staged stage(protocol::Pass pass);
+  void take(const protocol::Turn& turn);
+  protocol::Measurement collect();
+
+ private:
+  /// Keeps each of libtorch's warnings once. Printing one at every call would be timed.
+  struct KeptWarnings : c10::WarningHandler {
+    void process(const c10::Warning& warning) override { texts.insert(warning.msg()); }
+    std::set<std::string> texts;
+  };
+
+  timing::PassTimer& staged_timer();
+  void add_what_was_watched(protocol::Measurement& measurement);
+
+  device::Device& device_;
+  protocol::Settings settings_;
+  KeptWarnings kept_;
+  std::optional<std::string> profiler_;
+  std::unique_ptr<timing::Observer> ranges_;
+  OutputWatch outputs_;
+  CostObserver costs_;
+  std::optional<timing::CaseTimer> timer_;
+  protocol::Pass staged_pass_ = protocol::Pass::forward;
+  std::unique_ptr<timing::PassTimer> staged_;
+};
+
+}  // namespace opbench::worker
