@@ -73,7 +73,7 @@ void save_case_page(const std::filesystem::path& path, const std::string& title,
     const auto& [runs, pass] = cases.entries[r];
     distinct.insert(runs);
     for (const results::Row& row : runs->repeats) headers.insert(row.header.get());
-    cases.table.rows[r].push_back(pass ? Cell(histogram(*runs->timing(*pass, cases.metric))) : Cell());
+    if (pass) cases.table.sparse[r]["histogram"] = histogram(*runs->timing(*pass, cases.metric));
   }
   save_page(path,
             {.title = title,

@@ -1,21 +1,16 @@
 #include "report/case_table.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <set>
 
 #include "report/cell_text.h"
+#include "report/fields.h"
 #include "report/query.h"
+#include "report/warnings.h"
 
 namespace opbench::report {
 namespace {
-
-using Cells = std::vector<Cell>;
-
-void append(Cells& row, std::initializer_list<Cell> cells) { row.insert(row.end(), cells); }
 
 Cell json_cell(const Json& value) {
   if (value.is_null()) return {};
@@ -25,172 +20,172 @@ Cell json_cell(const Json& value) {
   return value.is_string() ? value.get<std::string>() : to_line(value);
 }
 
-/// Checks and ceilings are recorded with repeat 0 only.
-const results::Row& followed_up(const results::CaseRuns& runs) {
-  return *std::ranges::min_element(runs.repeats, {}, &results::Row::repeat);
-}
+/// What the fields of every row are read from.
+struct CaseRow {
+  const results::CaseRuns& runs;
+  const results::Row& first;  ///< Repeat 0, the only one with a check and ceilings.
+  const results::Row& shown;  ///< The repeat whose status stands for all.
+  std::vector<protocol::Warning> warnings;
 
-Cell quotient(std::optional<double> amount, double divisor) {
-  return amount && *amount > 0 && divisor > 0 ? Cell(*amount / divisor) : Cell();
-}
+  /// What the fields of a row with samples are read from besides.
+  struct Timed {
+    protocol::Pass pass;
+    const results::Timing& timing;
+    stats::Summary summary;
+    const protocol::PassMeasurement& measured;
+    std::int64_t count;
+    std::optional<results::Limit> limit;
 
-const std::vector<Column> identity_columns{{"file", "file"}, {"op_name", "op"},          {"id", "id"},
-                                           {"key", ""},      {"arguments", "arguments"}, {"count", "count"}};
-
-void add_identity(Cells& row, const results::CaseRuns& runs) {
-  const spec::Case& subject = runs.subject();
-  append(row, {cell_of(runs.file), subject.op_name, subject.id, subject.key, spec::describe(subject.config),
-               cell_of(subject.count)});
-}
-
-const std::vector<Column> timing_columns{{"pass", "pass"},
-                                         {"metric", ""},
-                                         {"median_ms", "median", Unit::milliseconds},
-                                         {"low_ms", "", Unit::milliseconds},
-                                         {"high_ms", "", Unit::milliseconds},
-                                         {"margin", "±", Unit::fraction},
-                                         {"mean_ms", "mean", Unit::milliseconds},
-                                         {"stdev_ms", "", Unit::milliseconds},
-                                         {"iqr_ms", "IQR", Unit::milliseconds},
-                                         {"min_ms", "min", Unit::milliseconds},
-                                         {"p95_ms", "p95", Unit::milliseconds},
-                                         {"max_ms", "", Unit::milliseconds},
-                                         {"samples", ""},
-                                         {"repeats", ""},
-                                         {"total_ms", "total", Unit::milliseconds},
-                                         {"peak_memory", "memory", Unit::bytes},
-                                         {"flops", ""},
-                                         {"bytes", "", Unit::bytes},
-                                         {"flops_per_second", "FLOP/s", Unit::flops_per_second},
-                                         {"bytes_per_second", "bytes/s", Unit::bytes_per_second},
-                                         {"roofline", "of limit", Unit::fraction},
-                                         {"bound", "bound"},
-                                         {"peak_flops_per_second", "", Unit::flops_per_second},
-                                         {"peak_bytes_per_second", "", Unit::bytes_per_second}};
-
-void add_timing(Cells& row, const results::CaseRuns& runs, protocol::Pass pass,
-                const results::Timing& timing) {
-  const stats::Summary summary = timing.summary();
-  const auto spread = [&](double value) { return summary.count > 1 ? Cell(value) : Cell(); };
-  append(row,
-         {name_of(pass), name_of(timing.metric), summary.median, spread(summary.low), spread(summary.high),
-          spread(summary.margin()), summary.mean, spread(summary.stdev), spread(summary.iqr), summary.min,
-          summary.p95, summary.max, static_cast<std::int64_t>(summary.count), std::ssize(timing.runs),
-          summary.median * static_cast<double>(runs.subject().count.value_or(1))});
-
-  const protocol::PassMeasurement& measured = timing.rows[0]->measurement.of(pass);
-  const auto& mebibytes = measured.measure.memory;
-  const double peak = mebibytes.empty() ? 0 : std::ranges::max(mebibytes) * 1024 * 1024;
-  const double seconds = summary.median / 1e3;
-  append(row, {peak > 0 ? Cell(peak) : Cell(), cell_of(measured.flops), cell_of(measured.bytes),
-               quotient(measured.flops, seconds), quotient(measured.bytes, seconds)});
-  const auto& limits = followed_up(runs).roofline;
-  if (const auto found = limits.find(name_of(pass)); found == limits.end()) {
-    append(row, {Cell(), Cell(), Cell(), Cell()});
-  } else {
-    const results::Limit& limit = found->second;
-    append(row, {quotient(limit.limit_ms, summary.median), name_of(limit.bound),
-                 cell_of(limit.flops_per_second), limit.bytes_per_second});
-  }
-}
-
-const std::vector<Column> outcome_columns{{"check", "check"},     {"relative_error", "rel. error"},
-                                          {"status", "status"},   {"error", ""},
-                                          {"warning", "warning"}, {"warnings", ""},
-                                          {"implementation", ""}, {"host", ""},
-                                          {"device", ""}};
-
-void add_outcome(Cells& row, const results::CaseRuns& runs) {
-  const results::Row* trouble = runs.trouble();
-  const results::Row& shown = trouble != nullptr ? *trouble : runs.repeats.front();
-  const auto& check = followed_up(runs).check;
-  std::string topics, texts;
-  for (const auto& warning : runs.warnings()) {
-    topics.append(topics.empty() ? "" : ", ").append(warning.heading());
-    texts.append(texts.empty() ? "" : "\n").append(warning.text());
-  }
-  append(row,
-         {check ? Cell(name_of(check->verdict)) : Cell(), check ? cell_of(check->relative_error) : Cell(),
-          name_of(shown.status), cell_of(shown.error), cell_of(topics), cell_of(texts),
-          cell_of(shown.measurement.implementation), cell_of(shown.host), cell_of(shown.device)});
-}
-
-std::vector<std::string> axis_names(const std::vector<results::CaseRuns>& cases) {
-  std::vector<std::string> names;
-  for (const results::CaseRuns& runs : cases) {
-    for (const auto& axis : runs.subject().axes.items()) {
-      if (std::ranges::find(names, axis.key()) == names.end()) names.push_back(axis.key());
+    /// One sample has no spread.
+    Cell spread(double value) const { return summary.count > 1 ? Cell(value) : Cell(); }
+    Cell per_median(std::optional<double> amount, double ms_in_unit) const {
+      return amount && *amount > 0 && summary.median > 0 ? Cell(*amount / (summary.median / ms_in_unit))
+                                                         : Cell();
     }
-  }
-  return names;
+  };
+  const Timed* timed = nullptr;
+};
+
+/// The getter of a field that is empty without samples.
+template <typename Getter>
+auto if_timed(Getter getter) {
+  return [getter](const CaseRow& row) { return row.timed ? as_cell(getter(*row.timed)) : Cell(); };
 }
+
+/// The same for a field of the roofline's limit.
+template <typename Member>
+auto of_limit(Member member) {
+  return if_timed([member](auto& t) { return t.limit ? as_cell(*t.limit.*member) : Cell(); });
+}
+
+Cell peak_memory(const CaseRow::Timed& timed) {
+  const auto& mebibytes = timed.measured.measure.memory;
+  const double peak = mebibytes.empty() ? 0 : std::ranges::max(mebibytes) * 1024 * 1024;
+  return peak > 0 ? Cell(peak) : Cell();
+}
+
+Cell check_verdict(const CaseRow& row) {
+  if (row.first.check) return name_of(row.first.check->verdict);
+  const auto attempt = row.first.follow_ups.find("check");
+  const bool failed =
+      attempt != row.first.follow_ups.end() && attempt->second.state == results::State::failed;
+  return failed ? Cell("failed") : Cell();
+}
+
+/// The timing's error, or else that of a follow-up.
+Cell first_error(const CaseRow& row) {
+  if (!row.shown.error.empty()) return row.shown.error;
+  for (const auto& [name, attempt] : row.first.follow_ups) {
+    if (attempt.error) return name + ": " + *attempt.error;
+  }
+  return {};
+}
+
+constexpr Unit ms = Unit::milliseconds;
+constexpr double ms_in_second = 1e3;
+
+/// A new field is one entry here, and a line in docs/reports.md.
+const Fields<CaseRow> case_fields{
+    {"file", "file", [](auto& r) { return cell_of(r.runs.file); }},
+    {"op_name", "op", [](auto& r) { return r.first.subject.op_name; }},
+    {"id", "id", [](auto& r) { return r.runs.subject().id; }},
+    {"key", "", [](auto& r) { return r.first.subject.key; }},
+    {"arguments", "arguments", [](auto& r) { return spec::describe(r.runs.subject().config); }},
+    {"count", "count", [](auto& r) { return r.runs.subject().count; }},
+    {"pass", "pass", if_timed([](auto& t) { return t.pass; })},
+    {"metric", "clock", if_timed([](auto& t) { return t.timing.metric; })},
+    {"median_ms", "median", ms, if_timed([](auto& t) { return t.summary.median; })},
+    {"low_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.low); })},
+    {"high_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.high); })},
+    {"margin", "±", Unit::fraction, if_timed([](auto& t) { return t.spread(t.summary.margin()); })},
+    {"mean_ms", "mean", ms, if_timed([](auto& t) { return t.summary.mean; })},
+    {"stdev_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.stdev); })},
+    {"iqr_ms", "IQR", ms, if_timed([](auto& t) { return t.spread(t.summary.iqr); })},
+    {"min_ms", "min", ms, if_timed([](auto& t) { return t.summary.min; })},
+    {"p95_ms", "p95", ms, if_timed([](auto& t) { return t.summary.p95; })},
+    {"max_ms", "", ms, if_timed([](auto& t) { return t.summary.max; })},
+    {"samples", "", if_timed([](auto& t) { return t.summary.count; })},
+    {"repeats", "", if_timed([](auto& t) { return t.timing.runs.size(); })},
+    {"total_ms", "total", ms,
+     if_timed([](auto& t) { return t.summary.median * static_cast<double>(t.count); })},
+    {"peak_memory", "memory", Unit::bytes, if_timed(peak_memory)},
+    {"flops", "", if_timed([](auto& t) { return t.measured.flops; })},
+    {"bytes", "", Unit::bytes, if_timed([](auto& t) { return t.measured.bytes; })},
+    {"flops_per_second", "FLOP/s", Unit::flops_per_second,
+     if_timed([](auto& t) { return t.per_median(t.measured.flops, ms_in_second); })},
+    {"bytes_per_second", "bytes/s", Unit::bytes_per_second,
+     if_timed([](auto& t) { return t.per_median(t.measured.bytes, ms_in_second); })},
+    {"roofline", "of limit", Unit::fraction,
+     if_timed([](auto& t) { return t.limit ? t.per_median(t.limit->limit_ms, 1) : Cell(); })},
+    {"bound", "bound", of_limit(&results::Limit::bound)},
+    {"peak_flops_per_second", "", Unit::flops_per_second, of_limit(&results::Limit::flops_per_second)},
+    {"peak_bytes_per_second", "", Unit::bytes_per_second, of_limit(&results::Limit::bytes_per_second)},
+    {"check", "check", check_verdict},
+    {"relative_error", "rel. error",
+     [](auto& r) { return r.first.check ? r.first.check->relative_error : std::nullopt; }},
+    {"status", "status", [](auto& r) { return r.shown.status; }},
+    {"error", "", first_error},
+    {"warning", "warning", [](auto& r) { return headings_of(r.warnings); }},
+    {"warnings", "", [](auto& r) { return texts_of(r.warnings); }},
+    {"implementation", "", [](auto& r) { return cell_of(r.shown.measurement.implementation); }},
+    {"host", "", [](auto& r) { return cell_of(r.shown.host); }},
+    {"device", "", [](auto& r) { return cell_of(r.shown.device); }}};
 
 }  // namespace
 
 CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Clock metric) {
-  CaseTable result{.metric = metric};
-  std::vector<Column>& columns = result.table.columns;
-  for (const auto* part : {&identity_columns, &timing_columns, &outcome_columns}) {
-    columns.insert(columns.end(), part->begin(), part->end());
-  }
-  const std::vector<std::string> axes = axis_names(cases);
-  for (const std::string& axis : axes) columns.push_back({"axis." + axis, ""});
-
+  CaseTable result{.table = {.columns = columns_of(case_fields)}, .metric = metric};
+  Table& table = result.table;
+  std::set<std::string> known_axes;
   for (const results::CaseRuns& runs : cases) {
-    const auto add_row = [&](std::optional<protocol::Pass> pass,
-                             const std::optional<results::Timing>& timing) {
-      result.entries.push_back({&runs, pass});
-      Cells& row = result.table.rows.emplace_back();
-      row.reserve(columns.size());
-      add_identity(row, runs);
-      if (timing) add_timing(row, runs, *pass, *timing);
-      row.resize(identity_columns.size() + timing_columns.size());
-      add_outcome(row, runs);
-      for (const std::string& axis : axes) row.push_back(json_cell(runs.subject().axes.value(axis, Json())));
-    };
-    const std::size_t before = result.entries.size();
-    for (const protocol::Pass pass : {protocol::Pass::forward, protocol::Pass::backward}) {
-      if (const auto timing = runs.timing(pass, metric)) add_row(pass, timing);
+    std::map<std::string, Cell> axes;
+    for (const auto& axis : runs.subject().axes.items()) {
+      const std::string field = "axis." + axis.key();
+      axes[field] = json_cell(axis.value());
+      if (known_axes.insert(field).second) table.columns.push_back({field, ""});
     }
-    if (result.entries.size() == before) add_row({}, {});
+    const results::Row& first = *std::ranges::min_element(runs.repeats, {}, &results::Row::repeat);
+    CaseRow row{runs, first, runs.trouble() != nullptr ? *runs.trouble() : runs.repeats.front(),
+                runs.warnings()};
+    const auto add_row = [&](const CaseRow::Timed* timed) {
+      row.timed = timed;
+      result.entries.push_back({&runs, timed ? std::optional(timed->pass) : std::nullopt});
+      table.rows.push_back(cells_of(case_fields, row));
+      table.sparse.push_back(axes);
+    };
+    const std::size_t before = table.rows.size();
+    for (const protocol::Pass pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+      const auto timing = runs.timing(pass, metric);
+      if (!timing) continue;
+      CaseRow::Timed timed{pass, *timing, timing->summary(), timing->rows[0]->measurement.of(pass),
+                           runs.subject().count.value_or(1)};
+      if (first.roofline.contains(name_of(pass))) timed.limit = first.roofline.at(name_of(pass));
+      add_row(&timed);
+    }
+    if (table.rows.size() == before) add_row(nullptr);
   }
   return result;
 }
 
 void CaseTable::keep(const std::vector<std::size_t>& rows) {
-  table.rows = picked(std::move(table.rows), rows);
+  keep_rows(table, rows);
   entries = picked(std::move(entries), rows);
   hide_empty_columns(table);
+  hide_column_if_all(table, "metric", "host");
+  hide_column_if_all(table, "pass", "forward");
+  hide_column_if_all(table, "status", "ok");
   const auto hide_if_all = [&](const char* field, auto is_dull) {
     if (std::ranges::all_of(entries, is_dull)) hide_column(table, field);
   };
   hide_if_all("file", [&](const Entry& entry) { return entry.runs->file == entries[0].runs->file; });
-  hide_if_all("pass", [](const Entry& entry) { return entry.pass != protocol::Pass::backward; });
-  hide_if_all("status", [](const Entry& entry) { return entry.runs->trouble() == nullptr; });
   hide_if_all("total_ms", [](const Entry& entry) { return !entry.runs->subject().count; });
 }
 
 std::vector<std::string> warning_lines(const CaseTable& cases) {
-  struct Topic {
-    std::string example;
-    std::set<const results::CaseRuns*> cases;
-  };
-  std::map<std::string, Topic> topics;
-  for (const Entry& entry : cases.entries) {
-    for (const auto& warning : entry.runs->warnings()) {
-      Topic& topic = topics[warning.heading()];
-      const spec::Case& subject = entry.runs->subject();
-      if (topic.cases.empty())
-        topic.example = fmt::format("{}|{}: {}", subject.op_name, subject.id, warning.text());
-      topic.cases.insert(entry.runs);
-    }
-  }
-  std::vector<std::string> lines;
-  for (const auto& [name, topic] : topics) {
-    const std::size_t others = topic.cases.size() - 1;
-    lines.push_back(topic.example + (others > 0 ? fmt::format(" (and {} more)", others) : ""));
-  }
-  return lines;
+  WarningNotes notes;
+  for (const Entry& entry : cases.entries)
+    notes.add(entry.runs, results::full_id(entry.runs->subject()), entry.runs->warnings());
+  return notes.lines();
 }
 
 }  // namespace opbench::report

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <ostream>
 #include <set>
@@ -67,11 +69,43 @@ std::vector<Json> repetitions(const Entry& entry, protocol::Clock metric) {
     const protocol::PassMeasurement& measured = timing.rows[i]->measurement.of(*entry.pass);
     const stats::Summary& summary = timing.runs[i];
     Json& run = add(static_cast<std::int64_t>(summary.count) * measured.calls_per_sample, summary.median);
+    run["threads"] = timing.rows[i]->header->options.setup.threads;
+    run["label"] = name_of(timing.metric) + " time";
     if (summary.median <= 0) continue;
     if (measured.bytes) run["bytes_per_second"] = *measured.bytes * 1e3 / summary.median;
     if (measured.flops) run["flops_per_second"] = *measured.flops * 1e3 / summary.median;
   }
   return found;
+}
+
+/// The rows that follow two or more repetitions, each a statistic of their times and rates. With -a,
+/// compare.py shows only these.
+std::vector<Json> aggregates(const std::vector<Json>& runs) {
+  using Statistic = double (*)(const stats::Summary&);
+  constexpr std::pair<std::string_view, Statistic> statistics[] = {
+      {"mean", [](const stats::Summary& s) { return s.mean; }},
+      {"median", [](const stats::Summary& s) { return s.median; }},
+      {"stddev", [](const stats::Summary& s) { return s.stdev; }},
+      {"cv", [](const stats::Summary& s) { return s.mean > 0 ? s.stdev / s.mean : 0; }}};
+  if (runs.size() < 2) return {};
+  std::vector<Json> rows;
+  for (const auto& [name, statistic] : statistics) {
+    Json& row = rows.emplace_back(runs[0]);
+    row.erase("repetition_index");
+    row.update({{"name", fmt::format("{}_{}", row["run_name"].get<std::string>(), name)},
+                {"run_type", "aggregate"},
+                {"aggregate_name", name},
+                {"aggregate_unit", name == "cv" ? "percentage" : "time"},
+                {"iterations", runs.size()}});
+    for (const char* field : {"real_time", "cpu_time", "bytes_per_second", "flops_per_second"}) {
+      std::vector<double> values;
+      for (const Json& run : runs) {
+        if (run.contains(field)) values.push_back(run[field]);
+      }
+      if (row.contains(field)) row[field] = statistic(stats::summarize(values));
+    }
+  }
+  return rows;
 }
 
 }  // namespace
@@ -81,7 +115,7 @@ void write_google_benchmark(std::ostream& out, const CaseTable& cases) {
   const std::vector<std::string> names = benchmark_names(cases);
   const char* before = "\n";
   for (std::size_t r = 0; r < names.size(); ++r) {
-    const std::vector<Json> runs = repetitions(cases.entries[r], cases.metric);
+    std::vector<Json> runs = repetitions(cases.entries[r], cases.metric);
     for (std::size_t i = 0; i < runs.size(); ++i) {
       Json run = Json::object();
       run["name"] = names[r];
@@ -91,10 +125,12 @@ void write_google_benchmark(std::ostream& out, const CaseTable& cases) {
       run["run_type"] = "iteration";
       run["repetitions"] = runs.size();
       run["repetition_index"] = i;
-      run["threads"] = 1;
+      run["threads"] = cases.entries[r].runs->repeats[0].header->options.setup.threads;
       run.update(runs[i]);
-      out << std::exchange(before, ",\n") << to_line(run);
+      runs[i] = std::move(run);
     }
+    std::ranges::move(aggregates(runs), std::back_inserter(runs));
+    for (const Json& run : runs) out << std::exchange(before, ",\n") << to_line(run);
   }
   out << "\n]}\n";
 }

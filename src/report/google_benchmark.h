@@ -7,6 +7,7 @@
 namespace opbench::report {
 
 /// Google Benchmark's JSON, with a repetition for each repeat. Its times are the repeats' medians.
+/// Repetitions are followed by their aggregates.
 void write_google_benchmark(std::ostream& out, const CaseTable& cases);
 
 }  // namespace opbench::report

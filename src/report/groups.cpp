@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
+#include <set>
 
 #include "report/cell_text.h"
+#include "report/fields.h"
 #include "report/query.h"
 
 namespace opbench::report {
@@ -30,18 +33,49 @@ struct Group {
   std::int64_t rows = 0, untimed = 0, calls = 0;
   double total = 0, log_sum = 0;
   Throughput flops, bytes;
+  Cell clock;        ///< That of all its timed rows.
+  double whole = 0;  ///< The total of all groups with that clock.
+
+  Cell if_timed(double value) const { return rows > untimed && std::isfinite(value) ? Cell(value) : Cell(); }
 };
 
-std::vector<Group> groups_of(const Table& cases, const std::vector<std::size_t>& by) {
+const Fields<Group> group_fields{
+    {"rows", "rows", &Group::rows},
+    {"untimed", "untimed", &Group::untimed},
+    {"calls", "calls", &Group::calls},
+    {"total_ms", "total", Unit::milliseconds, [](auto& g) { return g.if_timed(g.total); }},
+    {"share", "share", Unit::fraction, [](auto& g) { return g.if_timed(g.total / g.whole); }},
+    {"geomean_ms", "geomean", Unit::milliseconds,
+     [](auto& g) { return g.if_timed(std::exp(g.log_sum / static_cast<double>(g.rows - g.untimed))); }},
+    {"flops_per_second", "FLOP/s", Unit::flops_per_second, [](auto& g) { return g.flops.per_second(); }},
+    {"bytes_per_second", "bytes/s", Unit::bytes_per_second, [](auto& g) { return g.bytes.per_second(); }}};
+
+/// Times by different clocks are never added up, so where the rows have several, the clock tells groups
+/// apart.
+std::vector<std::string> with_clock_if_mixed(const Table& cases, std::vector<std::string> fields) {
+  const std::size_t metric = column_index(cases, "metric");
+  std::set<Cell> clocks;
+  for (const auto& row : cases.rows) clocks.insert(row[metric]);
+  clocks.erase(Cell());
+  if (clocks.size() > 1 && std::ranges::count(fields, "metric") == 0) fields.emplace_back("metric");
+  return fields;
+}
+
+std::vector<Group> groups_of(const Table& cases, const std::vector<std::string>& fields) {
+  std::vector<std::size_t> by;
+  by.reserve(fields.size());
+  for (const std::string& field : fields) by.push_back(column_index(cases, field));
   const std::size_t count = column_index(cases, "count"), median = column_index(cases, "median_ms"),
                     flops = column_index(cases, "flops_per_second"),
-                    bytes = column_index(cases, "bytes_per_second");
+                    bytes = column_index(cases, "bytes_per_second"), metric = column_index(cases, "metric");
   std::vector<Group> groups;
   std::map<std::vector<Cell>, std::size_t> places;
-  for (const auto& row : cases.rows) {
+  std::map<Cell, double> wholes;
+  for (std::size_t r = 0; r < cases.rows.size(); ++r) {
+    const std::vector<Cell>& row = cases.rows[r];
     std::vector<Cell> labels;
     labels.reserve(by.size());
-    for (const std::size_t column : by) labels.push_back(row[column]);
+    for (const std::size_t column : by) labels.push_back(cases.cell(r, column));
     const auto [place, is_new] = places.try_emplace(labels, groups.size());
     if (is_new) groups.push_back({.labels = std::move(labels)});
 
@@ -55,47 +89,26 @@ std::vector<Group> groups_of(const Table& cases, const std::vector<std::size_t>&
     const double calls = number_in(row[count]).value_or(1);
     group.calls += std::llround(calls);
     group.total += calls * *time;
+    wholes[group.clock = row[metric]] += calls * *time;
     group.log_sum += std::log(*time);
     group.flops.add(row[flops], calls * *time);
     group.bytes.add(row[bytes], calls * *time);
   }
+  for (Group& group : groups) group.whole = wholes[group.clock];
   return groups;
 }
 
 }  // namespace
 
 Table grouped(const Table& cases, const std::vector<std::string>& fields) {
-  Table table;
-  std::vector<std::size_t> by;
-  for (const std::string& field : fields) {
-    by.push_back(column_index(cases, field));
-    Column& column = table.columns.emplace_back(cases.columns[by.back()]);
-    if (column.title.empty()) column.title = field;
-  }
-  table.columns.insert(table.columns.end(), {{"rows", "rows"},
-                                             {"untimed", "untimed"},
-                                             {"calls", "calls"},
-                                             {"total_ms", "total", Unit::milliseconds},
-                                             {"share", "share", Unit::fraction},
-                                             {"geomean_ms", "geomean", Unit::milliseconds},
-                                             {"flops_per_second", "FLOP/s", Unit::flops_per_second},
-                                             {"bytes_per_second", "bytes/s", Unit::bytes_per_second}});
-  std::vector<Group> groups = groups_of(cases, by);
-  double total = 0;
-  for (const Group& group : groups) total += group.total;
-  for (Group& group : groups) {
-    const auto timed = static_cast<double>(group.rows - group.untimed);
-    const auto if_timed = [&](double value) {
-      return timed > 0 && std::isfinite(value) ? Cell(value) : Cell();
-    };
-    auto& row = table.rows.emplace_back(std::move(group.labels));
-    row.insert(row.end(), {group.rows, group.untimed, group.calls, if_timed(group.total),
-                           if_timed(group.total / total), if_timed(std::exp(group.log_sum / timed)),
-                           group.flops.per_second(), group.bytes.per_second()});
-  }
+  const std::vector<std::string> by = with_clock_if_mixed(cases, fields);
+  Table table = with_columns({.columns = cases.columns}, by);
+  std::ranges::move(columns_of(group_fields), std::back_inserter(table.columns));
+  for (const Group& group : groups_of(cases, by))
+    std::ranges::move(cells_of(group_fields, group),
+                      std::back_inserter(table.rows.emplace_back(group.labels)));
   hide_empty_columns(table);
-  if (std::ranges::all_of(groups, [](const Group& group) { return group.untimed == 0; }))
-    hide_column(table, "untimed");
+  hide_column_if_all(table, "untimed", std::int64_t{0});
   return table;
 }
 
@@ -104,12 +117,14 @@ std::vector<std::string> total_lines(const Table& cases) {
   if (std::ranges::none_of(cases.rows, [&](const auto& row) { return number_in(row[count]).has_value(); }))
     return {};
   std::vector<std::string> lines;
-  for (const Group& group : groups_of(cases, {file, column_index(cases, "pass")})) {
+  const std::vector<std::string> by = with_clock_if_mixed(cases, {"file", "pass"});
+  for (const Group& group : groups_of(cases, by)) {
+    const std::string clock = by.back() == "metric" ? exact_text(group.clock) + ' ' : "";
     const std::string where = cases.columns[file].title.empty() ? "" : " of " + exact_text(group.labels[0]);
     lines.push_back(
         group.untimed > 0
             ? fmt::format("Left out of the total{}, having no time: {} case(s)", where, group.untimed)
-            : fmt::format("Total {} time{}: {} in {} calls", exact_text(group.labels[1]), where,
+            : fmt::format("Total {} {}time{}: {} in {} calls", exact_text(group.labels[1]), clock, where,
                           readable(group.total, Unit::milliseconds), group.calls));
   }
   return lines;

@@ -20,7 +20,7 @@
 namespace opbench::report {
 namespace {
 
-using RowTest = std::function<bool(const std::vector<Cell>&)>;
+using RowTest = std::function<bool(const Table&, std::size_t row)>;
 
 bool is_empty(const Cell& cell) { return std::holds_alternative<std::monostate>(cell); }
 
@@ -40,8 +40,10 @@ std::optional<double> parse_quantity(std::string_view text, Unit unit) {
 }
 
 RowTest pattern_test(const std::vector<std::size_t>& columns, std::string_view expression) {
-  return [columns, pattern = std::make_shared<text::Pattern>(std::string(expression))](const auto& row) {
-    return std::ranges::any_of(columns, [&](std::size_t c) { return pattern->found_in(exact_text(row[c])); });
+  return [columns, pattern = std::make_shared<text::Pattern>(std::string(expression))](const Table& rows,
+                                                                                       std::size_t r) {
+    return std::ranges::any_of(columns,
+                               [&](std::size_t c) { return pattern->found_in(exact_text(rows.cell(r, c))); });
   };
 }
 
@@ -51,19 +53,20 @@ RowTest comparison_test(const Table& table, std::string_view field, std::string_
   const std::optional<double> bound = parse_quantity(value, table.columns[c].unit);
   if (relation == "~") return pattern_test({c}, value);
   if (relation == "=" || relation == "==" || relation == "!=") {
-    return [c, bound, value, wanted = relation != "!="](const auto& row) {
-      const std::optional<double> number = number_in(row[c]);
-      return wanted == (number && bound ? *number == *bound : exact_text(row[c]) == value);
+    return [c, bound, value, wanted = relation != "!="](const Table& rows, std::size_t r) {
+      const std::optional<double> number = number_in(rows.cell(r, c));
+      return wanted == (number && bound ? *number == *bound : exact_text(rows.cell(r, c)) == value);
     };
   }
   if (relation != "<" && relation != "<=" && relation != ">" && relation != ">=") {
     throw InputError(fmt::format("--filter: \"{}\" is not one of = != ~ < <= > >=", relation));
   }
   if (!bound) throw InputError(fmt::format("--filter: \"{}\" is no number to compare {} with", value, field));
-  return [c, bound, below = relation[0] == '<', equal = relation.size() == 2](const auto& row) {
-    const std::optional<double> number = number_in(row[c]);
-    return number && (*number == *bound ? equal : (*number < *bound) == below);
-  };
+  return
+      [c, bound, below = relation[0] == '<', equal = relation.size() == 2](const Table& rows, std::size_t r) {
+        const std::optional<double> number = number_in(rows.cell(r, c));
+        return number && (*number == *bound ? equal : (*number < *bound) == below);
+      };
 }
 
 RowTest parse_filter(const Table& table, std::string_view filter) {
@@ -126,8 +129,7 @@ std::vector<std::size_t> matching_rows(const Table& table, const std::vector<std
   for (const std::string& filter : filters) tests.push_back(parse_filter(table, filter));
   std::vector<std::size_t> rows;
   for (std::size_t r = 0; r < table.rows.size(); ++r) {
-    if (std::ranges::all_of(tests, [&](const RowTest& test) { return test(table.rows[r]); }))
-      rows.push_back(r);
+    if (std::ranges::all_of(tests, [&](const RowTest& test) { return test(table, r); })) rows.push_back(r);
   }
   return rows;
 }
@@ -137,7 +139,7 @@ void sort_rows(const Table& table, const std::vector<std::string>& fields, std::
     const bool descending = field->starts_with('-');
     const std::size_t c = column_index(table, std::string_view(*field).substr(descending ? 1 : 0));
     std::ranges::stable_sort(rows, [&](std::size_t first, std::size_t second) {
-      const Cell &a = table.rows[first][c], &b = table.rows[second][c];
+      const Cell &a = table.cell(first, c), &b = table.cell(second, c);
       if (is_empty(a) || is_empty(b)) return !is_empty(a);
       return (descending ? cell_order(b, a) : cell_order(a, b)) < 0;
     });
@@ -151,10 +153,14 @@ std::vector<std::size_t> Query::arranged(const Table& table, std::vector<std::si
 }
 
 Table Query::applied_to(Table table) const {
-  const auto rows = arranged(table, matching_rows(table, filters));
-  table.rows = picked(std::move(table.rows), rows);
+  keep_rows(table, arranged(table, matching_rows(table, filters)));
   if (columns.empty()) return table;
   return with_columns(table, columns);
+}
+
+void keep_rows(Table& table, const std::vector<std::size_t>& rows) {
+  table.rows = picked(std::move(table.rows), rows);
+  if (!table.sparse.empty()) table.sparse = picked(std::move(table.sparse), rows);
 }
 
 Table with_columns(const Table& table, const std::vector<std::string>& fields) {
@@ -163,7 +169,7 @@ Table with_columns(const Table& table, const std::vector<std::string>& fields) {
     const std::size_t c = column_index(table, field);
     Column& column = chosen.columns.emplace_back(table.columns[c]);
     if (column.title.empty()) column.title = field;
-    for (std::size_t r = 0; r < table.rows.size(); ++r) chosen.rows[r].push_back(table.rows[r][c]);
+    for (std::size_t r = 0; r < table.rows.size(); ++r) chosen.rows[r].push_back(table.cell(r, c));
   }
   return chosen;
 }
@@ -172,9 +178,15 @@ void hide_column(Table& table, std::string_view field) {
   table.columns[column_index(table, field)].title.clear();
 }
 
+void hide_column_if_all(Table& table, std::string_view field, const Cell& dull) {
+  const std::size_t c = column_index(table, field);
+  if (std::ranges::all_of(table.rows, [&](const auto& row) { return is_empty(row[c]) || row[c] == dull; }))
+    table.columns[c].title.clear();
+}
+
 void hide_empty_columns(Table& table) {
   if (table.rows.empty()) return;
-  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+  for (std::size_t c = 0; c < table.rows[0].size(); ++c) {
     if (std::ranges::all_of(table.rows, [&](const auto& row) { return is_empty(row[c]); }))
       table.columns[c].title.clear();
   }

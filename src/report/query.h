@@ -40,11 +40,16 @@ std::vector<T> picked(std::vector<T> items, const std::vector<std::size_t>& indi
   return result;
 }
 
+/// Only these rows, in this order.
+void keep_rows(Table& table, const std::vector<std::size_t>& rows);
+
 /// Only these columns, in this order, in every format.
 Table with_columns(const Table& table, const std::vector<std::string>& fields);
 
 /// Keeps a column from people, but not from JSON and CSV.
 void hide_column(Table& table, std::string_view field);
+/// The same if each of its cells is empty or `dull`.
+void hide_column_if_all(Table& table, std::string_view field, const Cell& dull);
 void hide_empty_columns(Table& table);
 
 }  // namespace opbench::report

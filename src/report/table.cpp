@@ -21,8 +21,8 @@ std::vector<TextColumn> lay_out(const Table& table, Format format) {
     if (table.columns[c].title.empty()) continue;
     TextColumn& column = columns.emplace_back();
     column.lines.push_back(readable(table.columns[c].title, Unit::plain));
-    for (const auto& row : table.rows) {
-      const Cell& cell = row.at(c);
+    for (std::size_t r = 0; r < table.rows.size(); ++r) {
+      const Cell& cell = table.cell(r, c);
       column.lines.push_back(readable(cell, table.columns[c].unit));
       column.right_aligned |=
           std::holds_alternative<double>(cell) || std::holds_alternative<std::int64_t>(cell);
@@ -69,14 +69,15 @@ void write_csv(std::ostream& out, const Table& table, bool headed = true) {
     out << line << '\n';
   };
   if (headed) write_fields([&](std::size_t c) { return table.columns[c].field; });
-  for (const auto& row : table.rows) write_fields([&](std::size_t c) -> const Cell& { return row.at(c); });
+  for (std::size_t r = 0; r < table.rows.size(); ++r)
+    write_fields([&](std::size_t c) -> const Cell& { return table.cell(r, c); });
 }
 
-std::string json_object(const std::vector<Column>& columns, const std::vector<Cell>& row) {
+std::string json_object(const Table& table, std::size_t row) {
   std::string object = "{";
-  for (std::size_t c = 0; c < columns.size(); ++c) {
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
     if (c > 0) object += ", ";
-    object.append(json_value(columns[c].field)).append(": ").append(json_value(row.at(c)));
+    object.append(json_value(table.columns[c].field)).append(": ").append(json_value(table.cell(row, c)));
   }
   return object + '}';
 }
@@ -84,8 +85,8 @@ std::string json_object(const std::vector<Column>& columns, const std::vector<Ce
 void write_json(std::ostream& out, const Table& table, bool first, bool last) {
   if (first) out << '[';
   const char* before = first ? "\n" : ",\n";
-  for (const auto& row : table.rows) {
-    out << before << json_object(table.columns, row);
+  for (std::size_t r = 0; r < table.rows.size(); ++r) {
+    out << before << json_object(table, r);
     before = ",\n";
   }
   if (last) out << (first && table.rows.empty() ? "]\n" : "\n]\n");
@@ -102,6 +103,13 @@ void write_page(std::ostream& out, const Table& page, Format format, bool first,
 }
 
 }  // namespace
+
+const Cell& Table::cell(std::size_t row, std::size_t column) const {
+  static const Cell empty;
+  if (column < rows.at(row).size()) return rows[row][column];
+  const auto found = sparse.at(row).find(columns[column].field);
+  return found == sparse[row].end() ? empty : found->second;
+}
 
 void write(std::ostream& out, const Table& table, Format format) {
   write_page(out, table, format, true, true);
@@ -131,7 +139,7 @@ void write_footnotes(std::ostream& out, const std::vector<std::string>& lines, F
 void write_record(std::ostream& out, const Table& table, Format format) {
   if (format == Format::csv) return write_csv(out, table);
   if (format == Format::json) {
-    out << json_object(table.columns, table.rows.at(0)) << '\n';
+    out << json_object(table, 0) << '\n';
     return;
   }
   Table fields{.columns = {{"field", "field"}, {"value", "value"}}};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <iosfwd>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -35,6 +36,11 @@ using Cell = std::variant<std::monostate, bool, std::int64_t, double, std::strin
 struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
+  /// The last columns may be fields that few rows have, such as a config's own axes. The rows then end before
+  /// them, and this holds what each row has of them, by field. Otherwise it is empty.
+  std::vector<std::map<std::string, Cell>> sparse;
+
+  const Cell& cell(std::size_t row, std::size_t column) const;
 };
 
 /// JSON is an array of row objects.

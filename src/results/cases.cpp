@@ -50,6 +50,14 @@ std::vector<protocol::Warning> CaseRuns::warnings() const {
     std::ranges::for_each(row.measurement.warnings, add);
     if (const auto& tool = row.measurement.profiler)
       add({"profiler", fmt::format("measured under {}, which inflates times", *tool)});
+    for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+      const auto &first = repeats[0].measurement.of(pass), &own = row.measurement.of(pass);
+      if (first.metric == own.metric || first.samples().empty() || own.samples().empty()) continue;
+      add({"mixed repeats",
+           fmt::format("one went by {} time and another by {} time, and only one clock's samples are used",
+                       name_of(first.metric), name_of(own.metric)),
+           "choose it with --metric"});
+    }
     if (row.header == repeats[0].header) continue;
     if (const auto differing = differences(*repeats[0].header, *row.header); !differing.empty()) {
       add({"mixed repeats", "they differ in " + differing[0]});

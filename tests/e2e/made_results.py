@@ -41,6 +41,13 @@ def row(op_name, size, forward=None, backward=None, **fields):
     return param_row(op_name, size, forward, backward) | {"key": key, "axes": {"N": size}} | fields
 
 
+def gpu_row(op_name, size, metric, count=None, **times):
+    """`times` are by clock, and the run went by `metric`."""
+    line = row(op_name, size, times.pop("host", None), stats={"forward": {"metric": metric}}, count=count)
+    line["metric"]["forward"] |= {f"measure.{clock}_time": around(time) for clock, time in times.items()}
+    return line
+
+
 def save(opbench, name, *lines):
     (opbench.folder / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
     return name

@@ -1,12 +1,13 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 import subprocess
 
 import pytest
-from made_results import around, header, param_header, param_row, row, save
+from made_results import around, gpu_row, header, param_header, param_row, row, save
 from pytest import approx
 
 HOSTILE = '=cmd|</script><img src=x onerror="document.title=1">'
@@ -78,6 +79,46 @@ def test_metric_chooses_between_host_and_device_times(opbench, results):
     assert "no device times" in opbench("report", results, "--metric", "device", status=2).stderr
 
 
+def test_event_times_of_a_released_file_are_device_times(opbench):
+    line = row("op", 1, 3, stats={"forward": {"metric": "host"}}, device="cuda:0")
+    file = save(opbench, "gpu.json", header(exec_mode="continuous_events", device="cuda"), line)
+    (only,) = opbench.json("report", file, "--metric", "device")
+    assert (only["metric"], only["median_ms"]) == ("device", 3)
+
+
+def test_no_sum_or_repeat_pools_two_clocks(opbench):
+    lines = [gpu_row("op", 1, "device", 2, host=9, device=1), gpu_row("op", 2, "host", host=7)]
+    file = save(opbench, "gpu.json", header(), *lines, gpu_row("op", 1, "host", 2, host=50) | {"repeat": 1})
+    first, _ = opbench.json("report", file)
+    assert (first["median_ms"], first["repeats"], first["warning"]) == (1, 1, "mixed repeats")
+    groups = opbench.json("report", file, "--group", "op_name")
+    assert [(g["metric"], g["total_ms"], g["share"]) for g in groups] == [("device", 2, 1), ("host", 7, 1)]
+    text = opbench("report", file).stdout
+    assert "Total forward device time: 2.00 ms" in text and "Total forward host time: 7.00 ms" in text
+    assert "clock" in text.splitlines()[0]
+
+
+def test_a_check_that_could_not_run_shows(opbench):
+    line = row("op", 1, 1, follow_ups={"check": {"state": "failed", "error": "no room"}})
+    (only,) = opbench.json("report", save(opbench, "r.json", header(), line))
+    assert (only["check"], only["error"]) == ("failed", "check: no room")
+
+
+def test_axes_of_their_own_cost_no_more_than_shared_ones(opbench):
+    def cost(axis_of):
+        save(opbench, "r.json", header(), *(row("op", n, 1, axes={axis_of(n): n}) for n in range(2000)))
+        command = [opbench.program, "report", "r.json", "--html", "page.html"]
+        with subprocess.Popen(command, cwd=opbench.folder) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss, (opbench.folder / "page.html").stat().st_size
+
+    shared, own = cost(lambda n: "N"), cost(lambda n: f"N{n}")
+    assert own[0] < 1.5 * shared[0] and own[1] < 1.5 * shared[1]
+    (found,) = opbench.json("report", "r.json", "--filter", "N7=7")
+    assert (found["axis.N7"], found["axis.N8"]) == (7, None)
+
+
 def test_several_files_and_params(opbench, results):
     param = save(opbench, "param.json", param_header(), param_row("torch.mm", 8, 0.7))
     rows = opbench.json("report", results, param, "--filter", "arguments=float32[8]", "--filter", "mm")
@@ -97,6 +138,22 @@ def test_google_benchmark_json(opbench, results):
     assert (first["name"], first["run_type"]) == ("torch.mm/float32[8]/forward", "iteration")
     assert (first["real_time"], first["time_unit"], first["iterations"]) == (5e5, "ns", 21)
     assert failed["error_occurred"]
+
+
+def test_google_benchmark_repetitions_have_aggregates_and_threads(opbench):
+    repeats = [row("op", 1, time, repeat=i) for i, time in enumerate([1, 2, 6])]
+    file = save(opbench, "r.json", header(threads=4), *repeats, row("once", 1, 1))
+    *runs, once = json.loads(opbench("report", file, "--format", "gbench").stdout)["benchmarks"]
+    name = "op/float32[1]/forward"
+    assert {(run["run_name"], run["threads"], run["repetitions"]) for run in runs} == {(name, 4, 3)}
+    assert [run["run_type"] for run in [*runs, once]] == ["iteration"] * 3 + ["aggregate"] * 4 + ["iteration"]
+    assert {run["name"]: run["real_time"] for run in runs[3:]} == approx(
+        {f"{name}_mean": 3e6, f"{name}_median": 2e6, f"{name}_stddev": 7**0.5 * 1e6, f"{name}_cv": 7**0.5 / 3}
+    )
+    assert [(run["aggregate_name"], run["aggregate_unit"], run["iterations"]) for run in runs[5:]] == [
+        ("stddev", "time", 3),
+        ("cv", "percentage", 3),
+    ]
 
 
 def test_google_benchmark_names_keep_files_and_twins_apart(opbench):

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "profilers/tool.h"
+#include "report/fields.h"
 #include "report/query.h"
 #include "results/reader.h"
 #include "text/strings.h"
@@ -15,24 +16,6 @@ namespace {
 
 using report::Cell;
 using report::Unit;
-
-const std::vector<report::Column> kernel_columns{{"file", ""},
-                                                 {"op_name", "op"},
-                                                 {"id", "id"},
-                                                 {"key", ""},
-                                                 {"arguments", ""},
-                                                 {"pass", "pass"},
-                                                 {"profiler", "tool"},
-                                                 {"calls", "calls"},
-                                                 {"count", "count"},
-                                                 {"total_us", "", Unit::microseconds},
-                                                 {"per_call_us", "per call", Unit::microseconds},
-                                                 {"share", "share", Unit::fraction},
-                                                 {"name", ""},
-                                                 {"short_name", "kernel"},
-                                                 {"main_counters", "counters"},
-                                                 {"counters", ""},
-                                                 {"report", ""}};
 
 bool is_main(const std::string& counter) {
   static const std::vector<Tool> tools = all_tools();
@@ -58,6 +41,37 @@ Cell quotient(std::optional<double> amount, double divisor) {
   return amount && divisor > 0 ? Cell(*amount / divisor) : Cell();
 }
 
+struct KernelRow {
+  const std::string& file;
+  const spec::Case& subject;
+  const std::string& arguments;
+  const CaseProfile& found;
+  const Kernel& kernel;
+  double all_kernels_us;
+};
+
+constexpr std::size_t main_counters_shown = 5;
+
+const report::Fields<KernelRow> kernel_fields{
+    {"file", "", [](auto& r) { return r.file; }},
+    {"op_name", "op", [](auto& r) { return r.subject.op_name; }},
+    {"id", "id", [](auto& r) { return r.subject.id; }},
+    {"key", "", [](auto& r) { return r.subject.key; }},
+    {"arguments", "", [](auto& r) { return r.arguments; }},
+    {"pass", "pass", [](auto& r) { return r.found.pass; }},
+    {"profiler", "tool", [](auto& r) { return r.found.profiler; }},
+    {"calls", "calls", [](auto& r) { return r.found.profile.calls; }},
+    {"count", "count", [](auto& r) { return r.kernel.count; }},
+    {"total_us", "", Unit::microseconds, [](auto& r) { return r.kernel.total_us; }},
+    {"per_call_us", "per call", Unit::microseconds,
+     [](auto& r) { return quotient(r.kernel.total_us, static_cast<double>(r.found.profile.calls)); }},
+    {"share", "share", Unit::fraction, [](auto& r) { return quotient(r.kernel.total_us, r.all_kernels_us); }},
+    {"name", "", [](auto& r) { return r.kernel.name; }},
+    {"short_name", "kernel", [](auto& r) { return cut_short(r.kernel.name); }},
+    {"main_counters", "counters", [](auto& r) { return listed(r.kernel.counters, main_counters_shown); }},
+    {"counters", "", [](auto& r) { return listed(r.kernel.counters, SIZE_MAX); }},
+    {"report", "", [](auto& r) { return r.found.report; }}};
+
 CaseProfile profile_from(const Json& line) {
   return {line.at("profiler"), line.at("key"),    line.at("case"),
           line.at("pass"),     line.at("report"), line.get<RangeProfile>()};
@@ -77,15 +91,11 @@ Json line_of(const CaseProfile& found) {
 
 void add_rows(report::Table& table, const spec::Case& c, const CaseProfile& found, const std::string& file,
               std::size_t most_kernels) {
-  table.columns = kernel_columns;
+  table.columns = columns_of(kernel_fields);
   const RangeProfile& profile = found.profile;
   const std::string arguments = spec::describe(c.config);
   const auto add = [&](const Kernel& kernel, double whole) {
-    table.rows.push_back({file, c.op_name, c.id, c.key, arguments, name_of(found.pass), found.profiler,
-                          profile.calls, kernel.count, quotient(kernel.total_us, 1),
-                          quotient(kernel.total_us, static_cast<double>(profile.calls)),
-                          quotient(kernel.total_us, whole), kernel.name, cut_short(kernel.name),
-                          listed(kernel.counters, 5), listed(kernel.counters, SIZE_MAX), found.report});
+    table.rows.push_back(cells_of(kernel_fields, {file, c, arguments, found, kernel, whole}));
   };
   if (profile.range_us || profile.kernels.empty())
     add({profile.range_us ? "[whole call, under the tool]" : "[no kernel read: see " + found.report + "]",

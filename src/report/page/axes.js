@@ -87,7 +87,7 @@ function plotsAlong(sweep, axis) {
   const varies = (of) => sweep.rows.some((row) => of(row) !== of(sweep.rows[0]));
   const labels = [
     ...sweep.axes.filter((other) => other !== axis).map((other) => (row) => `${other.name}=${other.of(row)}`),
-    ...[(row) => row.pass, (row) => row.file].filter(varies),
+    ...[(row) => row.pass, (row) => row.file, (row) => row.metric].filter(varies),
   ];
   const lines = [...groupBy(sweep.rows, (row) => labels.map((label) => label(row)).join(" "))];
   // Cases that agree on every axis, as two entries with the same axes do, get a line each.

@@ -132,9 +132,9 @@ function comparisonSections(rows, { columns, threshold }) {
 }
 
 function show(page) {
-  const rows = page.rows.map((cells) => {
-    const row = {};
-    page.columns.forEach(({ field }, index) => (row[field] = cells[index]));
+  const rows = page.rows.map((cells, place) => {
+    const row = Object.fromEntries(page.sparse[place] ?? []);
+    cells.forEach((cell, index) => (row[page.columns[index].field] = cell));
     return row;
   });
   const axes = page.columns.filter(({ field }) => field.startsWith("axis."));

@@ -1,0 +1,53 @@
+#include "report/report.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "report/case_page.h"
+#include "report/google_benchmark.h"
+#include "report/groups.h"
+
+namespace opbench::report {
+namespace {
+
+/// Sums cover every row that passes the filters, whatever --top leaves out.
+void print_cases(std::ostream& out, CaseTable& cases, const ReportOptions& options, Format format) {
+  std::vector<std::string> footnotes = warning_lines(cases);
+  std::ranges::move(total_lines(cases.table), std::back_inserter(footnotes));
+  Table table = options.group.empty() ? std::move(cases.table) : grouped(cases.table, options.group);
+  // The filters have chosen among the cases already, by fields that a group may lack.
+  Query query = options.query;
+  query.filters.clear();
+  write(out, query.applied_to(std::move(table)), format);
+  write_footnotes(out, footnotes, format);
+}
+
+}  // namespace
+
+void show_cases(std::ostream& out, const ReportOptions& options) {
+  if (!options.format && !(options.group.empty() && options.query.columns.empty()))
+    throw InputError("--format gbench has fixed fields, and takes neither --group nor --columns");
+  std::vector<results::CaseRuns> runs;
+  for (const std::string& file : options.files)
+    std::ranges::move(results::read_cases(file, options.metric), std::back_inserter(runs));
+  CaseTable cases = case_table(runs, options.metric);
+  cases.keep(matching_rows(cases.table, options.query.filters));
+  if (cases.entries.empty()) spdlog::warn("no row passes --filter");
+
+  if (options.format && options.html.empty()) return print_cases(out, cases, options, *options.format);
+  cases.keep(options.query.arranged(cases.table, matching_rows(cases.table, {})));
+  if (options.html.empty()) return write_google_benchmark(out, cases);
+  save_case_page(options.html, text::join(options.files, ", "), std::move(cases));
+  spdlog::info("wrote {}", options.html);
+}
+
+void show_table(std::ostream& out, Table table, const ReportOptions& options) {
+  if (!options.format) throw InputError("--format gbench has no place for --kernels");
+  table = options.query.applied_to(std::move(table));
+  if (table.rows.empty()) spdlog::warn("no row passes --filter");
+  write(out, table, *options.format);
+}
+
+}  // namespace opbench::report

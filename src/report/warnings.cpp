@@ -1,0 +1,36 @@
+#include "report/warnings.h"
+
+#include <ranges>
+
+#include "report/cell_text.h"
+#include "text/strings.h"
+
+namespace opbench::report {
+
+Cell headings_of(const std::vector<protocol::Warning>& warnings) {
+  return cell_of(text::join(std::views::transform(warnings, &protocol::Warning::heading), ", "));
+}
+
+Cell texts_of(const std::vector<protocol::Warning>& warnings) {
+  return cell_of(text::join(std::views::transform(warnings, &protocol::Warning::text), "\n"));
+}
+
+void WarningNotes::add(const void* owner, const std::string& name,
+                       const std::vector<protocol::Warning>& warnings) {
+  for (const protocol::Warning& warning : warnings) {
+    Note& note = by_heading_[warning.heading()];
+    if (note.owners.empty()) note.example = name + ": " + warning.text();
+    note.owners.insert(owner);
+  }
+}
+
+std::vector<std::string> WarningNotes::lines() const {
+  std::vector<std::string> lines;
+  for (const auto& [heading, note] : by_heading_) {
+    const std::size_t others = note.owners.size() - 1;
+    lines.push_back(note.example + (others > 0 ? text::concat(" (and ", others, " more)") : ""));
+  }
+  return lines;
+}
+
+}  // namespace opbench::report
