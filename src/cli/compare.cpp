@@ -1,34 +1,27 @@
-#include <algorithm>
+#include <iostream>
 #include <memory>
 
 #include "cli/commands.h"
 #include "cli/table_flags.h"
 #include "compare/output.h"
-#include "compare/stored.h"
+#include "compare/result_files.h"
 
 namespace opbench::cli {
 namespace {
 
 struct CompareFlags {
   std::string a, b;
-  compare::StoredOptions options;
-  FindingsFlags output;
+  compare::FileOptions options;
+  ComparisonFlags shown;
 };
 
 Exit run_compare(const CompareFlags& flags) {
-  check_findings_flags(flags.output, {flags.a, flags.b});
   const auto a = results::read_cases(flags.a, flags.options.metric),
              b = results::read_cases(flags.b, flags.options.metric);
-  const compare::Findings findings = compare::compare_stored(a, b, flags.options);
-  show_findings(findings, flags.output);
-  if (fails_gate(findings, flags.output)) return Exit::failed;
-  // A gate that compared nothing must not pass.
-  const auto is_paired = [](const compare::Comparison& row) {
-    return row.status != compare::Status::only_a && row.status != compare::Status::only_b &&
-           row.status != compare::Status::skipped && row.status != compare::Status::failed_both;
-  };
-  if (std::ranges::none_of(findings.rows, is_paired))
-    throw InputError("the two files have no measured case in common");
+  const compare::ComparisonReport found = compare::compare_files(a, b, flags.options);
+  compare::Outputs(flags.shown.output).finish(std::cout, found);
+  if (found.fails_gate(flags.shown.strict)) return Exit::failed;
+  compare::require_a_common_case(found);
   return Exit::ok;
 }
 
@@ -44,8 +37,8 @@ void add_compare(CLI::App& program) {
   add_percent_flag(command, "--run-noise", flags->options.run_noise,
                    "How far apart two runs of the same code may be, where no repeats tell");
   add_metric_flag(command, flags->options.metric);
-  add_filter_flag(command, flags->output.query);
-  add_findings_flags(command, flags->output);
+  add_filter_flag(command, flags->shown.output.query);
+  add_comparison_flags(command, flags->shown);
   on_run(command, [flags] { return run_compare(*flags); });
 }
 

@@ -1,13 +1,9 @@
 #include "cli/table_flags.h"
 
-#include <spdlog/spdlog.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>
-#include <iostream>
-
-#include "compare/output.h"
-#include "report/cell_text.h"
 
 namespace opbench::cli {
 
@@ -61,33 +57,12 @@ void add_percent_flag(CLI::App& command, const std::string& name, double& share,
       ->type_name("PERCENT");
 }
 
-void add_findings_flags(CLI::App& command, FindingsFlags& flags) {
+void add_comparison_flags(CLI::App& command, ComparisonFlags& flags) {
   command.add_flag("--strict", flags.strict,
                    "Exit 1 unless every case of A is shown to be the same or faster");
-  add_order_flags(command, flags.query);
-  add_format_flag(command, flags.format);
-  command.add_option("--html", flags.html, "Also write a self-contained page")->type_name("FILE");
-}
-
-void check_findings_flags(const FindingsFlags& flags, const std::vector<std::string>& inputs) {
-  flags.query.applied_to(compare::findings_table({}));
-  if (!flags.html.empty()) report::check_page_path(flags.html, inputs);
-}
-
-void show_findings(const compare::Findings& findings, const FindingsFlags& flags) {
-  report::write(std::cout, flags.query.applied_to(compare::findings_table(findings)), flags.format);
-  const std::vector<std::string> lines = compare::conclusion(findings);
-  if (flags.format == report::Format::csv || flags.format == report::Format::json) {
-    for (const std::string& line : lines) spdlog::info("{}", report::readable(line, {}));
-  }
-  report::write_footnotes(std::cout, lines, flags.format);
-  if (!flags.html.empty()) compare::save_findings_page(flags.html, findings);
-}
-
-bool fails_gate(const compare::Findings& findings, const FindingsFlags& flags) {
-  const auto unproven = flags.strict ? findings.unproven() : 0;
-  if (unproven > 0) spdlog::error("--strict: {} row(s) are not shown to be the same or faster", unproven);
-  return findings.regressed() || unproven > 0;
+  add_order_flags(command, flags.output.query);
+  add_format_flag(command, flags.output.format);
+  command.add_option("--html", flags.output.html, "Also write a self-contained page")->type_name("FILE");
 }
 
 }  // namespace opbench::cli

@@ -1,27 +1,38 @@
 #pragma once
 
-#include <vector>
+#include <functional>
 
 #include "compare/comparison.h"
-#include "compare/sides.h"
+#include "compare/lineup.h"
 #include "numerics/tolerance.h"
-#include "sweep/selection.h"
 
+// `opbench ab`: comparing sides that run now, on a machine that may be noisy.
+//
+// Timing A and then B fails, because the same code runs at different speeds for three reasons:
+//
+// - The machine's speed changes from moment to moment. So the sides take very short *turns* in random order,
+//   and a time is compared only with that of the neighbouring turn (sides.h).
+// - Where tensors lie in memory decides how they fall in the caches. So inputs are made again and again, at
+//   random addresses.
+// - A process keeps its code and heap addresses for life, and they can be worth several percent. So the work
+//   is done in *rounds*. Each has fresh workers, and gives one observation for each comparison.
+//
+// A round goes through every pass that is still open, so the passes share the cost of starting workers. After
+// each round the observations are tested (stats/rounds.h), and a comparison closes once its verdict is
+// settled or its time is spent (schedule.h).
 namespace opbench::compare {
 
 struct LiveOptions {
-  Both<client::WorkerOptions> workers;
   protocol::Settings settings;  ///< `warmup` counts for each allocation, and `iteration` for each turn.
   double threshold = 0.02;
   bool check = false;  ///< Whether to compare the sides' outputs too.
   numerics::ToleranceFlags tolerance;
+  /// Called between rounds, every few seconds, with what is known so far.
+  std::function<void(const ComparisonReport&)> on_progress = [](const ComparisonReport&) {};
 };
 
-/// Pairs two sweeps' cases by position. The selection goes by side A. Throws InputError.
-std::vector<Both<spec::Case>> pair_cases(const spec::Sweep& a, const spec::Sweep& b,
-                                         const sweep::Selection& selection);
-
-/// Measures until each verdict is settled or out of time. Throws InputError before anything is timed.
-Findings compare_live(const std::vector<Both<spec::Case>>& pairs, const LiveOptions& options);
+/// Gives a row for each pass of each case and each side but the baseline. Throws InputError before anything
+/// is timed. After that, an error ends the work and is in the report, with all that was measured.
+ComparisonReport compare_live(const Lineup& lineup, const LiveOptions& options);
 
 }  // namespace opbench::compare

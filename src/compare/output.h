@@ -1,20 +1,37 @@
 #pragma once
 
-#include <filesystem>
 #include <iosfwd>
+#include <optional>
+#include <string>
 
 #include "compare/comparison.h"
-#include "report/table.h"
+#include "os/output.h"
+#include "report/query.h"
 
 namespace opbench::compare {
 
-/// A row for each comparison. docs/comparing.md lists the fields.
-report::Table findings_table(const Findings& findings);
+struct OutputOptions {
+  report::Query query;
+  report::Format format = report::Format::table;
+  std::string html;
+  std::string file;  ///< For every row: CSV or Markdown if its name says so, and else JSON.
+  bool force = false;
+};
 
-/// The notes, then the count of each verdict and the geometric mean.
-std::vector<std::string> conclusion(const Findings& findings);
+/// Where a comparison goes: the terminal, a file of rows and a page. docs/comparing.md lists the fields.
+class Outputs {
+ public:
+  /// Claims the files and checks the query, so that a slip costs no measuring. Throws InputError.
+  explicit Outputs(OutputOptions options);
 
-/// The page lists what needs attention first.
-void save_findings_page(const std::filesystem::path& path, Findings findings);
+  /// Puts the rows so far in the file, where they outlast a kill. Throws os::WriteError.
+  void keep(const ComparisonReport& found);
+  /// Prints the table even if a file cannot be written, and then throws os::WriteError.
+  void finish(std::ostream& out, const ComparisonReport& found);
+
+ private:
+  OutputOptions options_;
+  std::optional<os::Output> file_, page_;
+};
 
 }  // namespace opbench::compare

@@ -1,49 +1,55 @@
 #pragma once
 
-#include <array>
+#include <deque>
 #include <optional>
 #include <random>
 #include <string>
 #include <vector>
 
-#include "client/worker.h"
+#include "compare/lineup.h"
 #include "protocol/turns.h"
-#include "stats/rounds.h"
 
 namespace opbench::compare {
 
-/// Something of side A, then the same of side B.
-template <typename T>
-using Both = std::array<T, 2>;
+/// What one side made of one pass of one case in one round.
+struct SideTurns {
+  std::size_t side = 0;
+  bool has_pass = true;
+  std::string error;
+  protocol::Clock clock = protocol::Clock::host;
+  std::vector<double> times;  ///< The median of each turn. The sides' n-th turns were neighbours.
+  std::vector<protocol::Warning> warnings;
 
-/// What came of one pass of one case in one round.
-struct Turns {
-  std::vector<stats::TurnPair> pairs;
-  Both<bool> has_pass{true, true};
-  Both<std::string> errors;
-
-  bool ok() const { return has_pass[0] && has_pass[1] && errors[0].empty() && errors[1].empty(); }
+  bool ran() const { return has_pass && error.empty(); }
 };
 
-/// Two workers that take turns. While one runs, the other is paused, or its idle threads would spin.
+/// Adds a warning unless its topic is there.
+void keep_if_new(std::vector<protocol::Warning>& warnings, const protocol::Warning& warning);
+
+/// A worker for each side. They take turns, and while one runs the others are paused, or their idle threads
+/// would spin.
 class Sides {
  public:
-  Sides(const Both<client::WorkerOptions>& options, const protocol::Settings& settings);
+  /// Throws InputError, as do the others, if a worker cannot start.
+  explicit Sides(const PerSide<client::WorkerOptions>& options);
 
-  client::Worker& worker(std::size_t side) { return side == 0 ? a_ : b_; }
+  client::Worker& worker(std::size_t side) { return workers_[side]; }
 
-  /// Replaces both processes with fresh ones.
+  /// Replaces all processes with fresh ones.
   void renew();
 
-  /// Takes turns in random order for about `time`, on as many fresh allocations as fit, and at least one.
-  Turns take_turns(const Both<spec::Case>& cases, protocol::Pass pass, Seconds time);
+  /// Has the sides in `which` take turns in random order for about `time`, on as many fresh allocations as
+  /// fit, and at least one. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
+  std::vector<SideTurns> take_turns(const std::vector<std::size_t>& which, const PerSide<spec::Case>& cases,
+                                    const protocol::Settings& settings, protocol::Pass pass, Seconds time);
 
  private:
-  template <typename Request>
-  Both<typename Request::Reply> ask_both(const Both<Request>& requests, Turns& turns);
+  std::vector<std::size_t> random_order(std::size_t count);
+  /// `request_of` gives a side's request. The replies are in the order of `turns`, which takes the errors.
+  template <typename RequestOf>
+  auto ask_each(std::vector<SideTurns>& turns, const RequestOf& request_of);
 
-  client::Worker a_, b_;
-  protocol::Settings settings_;
+  std::deque<client::Worker> workers_;
   std::mt19937_64 random_{std::random_device()()};
 };
 

@@ -84,11 +84,6 @@ std::string to_html(const Page& page, const Table& table) {
   return html;
 }
 
-void check_page_path(const std::filesystem::path& path, const std::vector<std::string>& inputs) {
-  for (const std::string& input : inputs) os::protect_input(input);
-  open_page(path);
-}
-
 os::Output open_page(const std::filesystem::path& path) {
   os::Output output(path, {"a page", "<!doctype html"});
   const std::set<std::string> other_formats{".png", ".jpg", ".jpeg", ".gif", ".svg",

@@ -25,8 +25,6 @@ struct Page {
 /// One HTML document that needs nothing else.
 std::string to_html(const Page& page, const Table& table);
 
-/// Throws InputError if a page could not be saved at `path`, or would replace one of `inputs`.
-void check_page_path(const std::filesystem::path& path, const std::vector<std::string>& inputs);
 /// Throws InputError.
 os::Output open_page(const std::filesystem::path& path);
 void save_page(const std::filesystem::path& path, const Page& page, const Table& table);

@@ -11,6 +11,13 @@
 namespace opbench::stats {
 namespace {
 
+/// The part of the error rate that is kept for the test when time runs out.
+constexpr double last_test_share = 0.5;
+
+/// Each trimmed value costs a degree of freedom, so this many observations are never trimmed. Of the rest, a
+/// quarter goes from each end.
+constexpr std::size_t untrimmed = 4;
+
 /// The trimmed mean with Tukey and McLaughlin's interval. Now and then a process is far slower than its
 /// fellows, and one such round would widen a plain t interval for good.
 Ratio trimmed_ratio(std::vector<double> logs, double error_rate) {
@@ -18,8 +25,7 @@ Ratio trimmed_ratio(std::vector<double> logs, double error_rate) {
   if (count < 2) {
     return {.value = count == 1 ? std::exp(logs[0]) : 1, .high = std::numeric_limits<double>::infinity()};
   }
-  // Each trimmed value costs a degree of freedom, which few rounds cannot spare.
-  const std::size_t cut = count < 4 ? 0 : (count - 4) / 4, kept = count - 2 * cut;
+  const std::size_t cut = count < untrimmed ? 0 : (count - untrimmed) / 4, kept = count - 2 * cut;
   std::ranges::sort(logs);
   const std::span<const double> middle = std::span(logs).subspan(cut, kept);
   const double centre = std::accumulate(middle.begin(), middle.end(), 0.0) / static_cast<double>(kept);
@@ -46,17 +52,15 @@ void Rounds::add(std::span<const TurnPair> turns) {
   a_times_.push_back(median(a_times));
 }
 
-// Half the error rate is for the look when time runs out. The looks before it share the other half:
-// (fewest - 1) / (n (n - 1)) sums to 1 over n from `fewest` on.
 Ratio Rounds::early_ratio() const {
   const double share = static_cast<double>(fewest - 1) / static_cast<double>(size() * (size() - 1));
-  return trimmed_ratio(log_ratios_, error_rate_ / 2 * share);
+  return trimmed_ratio(log_ratios_, error_rate_ * (1 - last_test_share) * share);
 }
 
 bool Rounds::settled() const { return size() >= fewest && is_settled(early_ratio(), threshold_); }
 
 Ratio Rounds::ratio() const {
-  return settled() ? early_ratio() : trimmed_ratio(log_ratios_, error_rate_ / 2);
+  return settled() ? early_ratio() : trimmed_ratio(log_ratios_, error_rate_ * last_test_share);
 }
 
 TurnPair Rounds::times() const {

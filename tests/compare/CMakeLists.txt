@@ -1,1 +1,1 @@
-opbench_test(compare opbench_stats)
+opbench_test(compare opbench_compare)

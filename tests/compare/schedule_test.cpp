@@ -5,12 +5,20 @@
 namespace opbench::compare {
 namespace {
 
-constexpr Schedule twelve_cases{.each = Seconds(3), .contests = 12};
+constexpr Schedule twelve_cases{.each = Seconds(3), .passes = 12};
 
 TEST(Schedule, TurnsGrowWhereStartingWorkersWouldTakeMostOfARound) {
   EXPECT_DOUBLE_EQ(twelve_cases.turns_time(Seconds(0.6), 12).count(), 0.04);
   EXPECT_DOUBLE_EQ(twelve_cases.turns_time(Seconds(0.6), 1).count(), 0.2);
   EXPECT_DOUBLE_EQ(twelve_cases.turns_time(Seconds(60), 1).count(), 0.3);
+}
+
+TEST(Schedule, AGpusContextsCostNoBudget) {
+  constexpr Schedule on_gpu{.each = Seconds(3), .start_up_counts = false};
+  EXPECT_EQ(twelve_cases.charged(Seconds(4)), Seconds(4));
+  EXPECT_EQ(on_gpu.charged(Seconds(4)), Seconds(0));
+  // Its rounds are then as long as they may be, so that few contexts are made.
+  EXPECT_DOUBLE_EQ(on_gpu.turns_time(Seconds(4), 1).count(), 0.3);
 }
 
 TEST(Schedule, ASlowCaseStillGetsFourRounds) {

@@ -111,6 +111,88 @@ def test_a_crash_costs_one_case(opbench, scripted, side):
     assert "status 3" in one["note"] and two["verdict"] == "same"
 
 
+def test_rows_keep_and_show_their_sides_warnings(opbench, scripted):
+    sides = ["--a-env", "WARN=alias: a view\ndrift: it rose", "--b-env", "WARN=alias: a view\nthrottled: hot"]
+    one, _ = opbench.json(*scripted, *sides)
+    assert (one["warning"], one["warnings"]) == ("alias, throttled", "alias: a view\nthrottled: hot (side B)")
+    assert "one|0|0|0: throttled: hot (side B) (and 1 more)" in opbench(*scripted, *sides).stdout
+    assert opbench.json(*scripted)[0]["warnings"] is None
+
+
+@pytest.mark.parametrize(
+    ("clock", "flags", "expected"),
+    [
+        ("device", [], ("device", 100, 1)),
+        ("kernel", ["--metric", "kernel"], ("kernel", 100, 1)),
+        ("device", ["--b-env", "HOST_FROM=1"], ("host", 1000, 1)),
+        ("device", ["--a-env", "HOST_FROM=3"], ("host", 1000, 1)),
+        ("device", ["--a-env", "HOST_FROM=3", "--b-env", "HOST_FROM=3"], ("host", 1000, 1)),
+        ("kernel", ["--metric", "kernel", "--b-env", "HOST_FROM=1"], (None, None, None)),
+    ],
+)
+def test_both_sides_go_by_one_clock_in_all_rounds(opbench, scripted, clock, flags, expected):
+    clocks = ["--a-env", f"CLOCK={clock}", "--b-env", f"CLOCK={clock}"]
+    one, _ = opbench.json(*scripted, "-d", "cuda", *clocks, *flags)
+    assert (one["metric"], one["a_ms"], one["ratio"]) == expected
+    assert one["ratio"] or (one["status"] == "skipped" and "one clock" in one["note"])
+
+
+def test_an_exclusive_card_is_named_when_it_refuses_side_b(opbench, scripted):
+    flags = ["--a-env", "COMPUTE_MODE=exclusive-process", "--b-env", "REFUSE_FROM=1"]
+    said = opbench(*scripted, "-d", "cuda", *flags, status=2).stderr
+    assert "side B: " in said and "compute mode is exclusive-process" in said
+
+
+def test_a_worker_that_stops_starting_costs_no_finished_round(opbench, scripted):
+    done = opbench(*scripted, "--b-env", "REFUSE_FROM=4", "--output", "ab.json", "--format", "json", status=1)
+    rows = json.loads(done.stdout)
+    assert [(row["a_runs"], row["ratio"], row["note"]) for row in rows] == [(3, 1, "unfinished")] * 2
+    assert json.loads((opbench.folder / "ab.json").read_text()) == rows
+    assert "out of licences" in done.stderr
+
+
+def test_output_holds_every_row_and_replaces_only_with_force(opbench, scripted):
+    opbench(*scripted, "--output", "ab.csv", "--top", 1, "--columns", "ratio")
+    first = (opbench.folder / "ab.csv").read_text()
+    assert [line.split(",")[0] for line in first.splitlines()] == ["op_name", "one", "two"]
+    opbench(*scripted, "--output", "ab.csv", "--b-env", "FACTOR=0.5", status=2)
+    assert (opbench.folder / "ab.csv").read_text() == first
+    opbench(*scripted, "--output", "ab.csv", "--b-env", "FACTOR=0.5", "--force")
+    assert "faster" in (opbench.folder / "ab.csv").read_text()
+
+
+def test_a_full_disk_costs_no_table(opbench, scripted):
+    done = opbench(*scripted, "--output", "/dev/full", status=1)
+    assert "2 same" in done.stdout and "No space left" in done.stderr
+
+
+def test_side_b_finds_the_shipped_configs(opbench, worker):
+    sides = ["--a-worker", worker, "--b-worker", worker, "--a-env", "CRASH=torch.bmm"]
+    rows = opbench.json(
+        "ab", "-c", "matmul", "--filter", "^torch.bmm", "--b-axis", "T=float16", *sides, status=1
+    )
+    assert "float16" in rows[0]["b_call"]
+
+
+def test_configs_whose_axes_expand_in_another_order_are_warned_of(opbench, scripted):
+    def ordered(**axes):
+        tensor = {"type": "tensor", "dtype": "float32", "shape": ["$M", "$D"]}
+        return {"relu": {"config": [{"axes": axes, "input": [{"args": [tensor]}]}]}}
+
+    opbench.config(ordered(M=[1, 2], D=[3, 4]))
+    other = opbench.config(ordered(D=[3, 4], M=[1, 2]), "b.json")
+    done = opbench(*scripted, "--b-config", other, status=1)
+    assert "has M=1 on side A and 2 on side B" in done.stdout and "by position" in done.stderr
+    for meant in (["--b-config", "config.json"], ["--b-config", "config.json", "--b-axis", "D=5,6"]):
+        assert "by position" not in opbench(*scripted, *meant).stderr
+
+
+@pytest.mark.parametrize("library", ["OMP", "MKL", "OPENBLAS"])
+def test_a_variable_that_the_thread_count_overrides_is_warned_of(opbench, scripted, library):
+    assert "--b-threads" in opbench(*scripted, "--b-env", f"{library}_NUM_THREADS=2").stderr
+    assert "--b-threads" not in opbench(*scripted, "--b-env", f"{library}_NUM_THREADS=1").stderr
+
+
 def test_an_interrupt_prints_what_there_is(opbench, scripted):
     command = [opbench.program, *map(str, scripted), "--max-time", "600", "--format", "json"]
     with subprocess.Popen(command, cwd=opbench.folder, stdout=subprocess.PIPE) as process:
@@ -130,6 +212,7 @@ def test_an_interrupt_prints_what_there_is(opbench, scripted):
         (["--b-env", "FACTOR"], "NAME=VALUE"),
         (["--sort", "speed"], "unknown field"),
         (["--html", "config.json"], "overwrite"),
+        (["--output", "config.json", "--force"], "overwrite"),
         (["-i", "0"], "-i"),
         (["--rtol", "0.1"], "--check"),
     ],

@@ -1,5 +1,5 @@
 import pytest
-from made_results import around, header, param_header, param_row, row, save
+from made_results import around, gpu_row, header, param_header, param_row, row, save
 from pytest import approx
 
 
@@ -98,6 +98,34 @@ def test_params_rows_count_as_warm_host_times(opbench):
     assert verdicts(opbench, param, [header(cache="warm"), ours], status=1) == {"op": "slower"}
     assert verdicts(opbench, param, [header(), ours]) == {"op": "inconclusive"}
     assert "no device times" in opbench("compare", "a.json", "b.json", "--metric", "device", status=2).stderr
+
+
+def test_times_are_compared_and_averaged_within_one_clock(opbench):
+    a = [
+        gpu_row("kernels", 1, "kernel", host=9, device=5, kernel=2),
+        gpu_row("events", 1, "kernel", host=9, device=5, kernel=2),
+        gpu_row("apart", 1, "kernel", kernel=2),
+    ]
+    b = [
+        gpu_row("kernels", 1, "kernel", host=9, device=5, kernel=1) | {"warnings": ["throttled: hot"]},
+        gpu_row("events", 1, "device", host=8, device=5),
+        gpu_row("apart", 1, "host", host=8),
+    ]
+    files = save(opbench, "a.json", header(), *a), save(opbench, "b.json", header(), *b)
+    kernels, events, apart = opbench.json("compare", *files)
+    assert (kernels["metric"], kernels["ratio"], kernels["warnings"]) == (
+        "kernel",
+        approx(0.5),
+        "throttled: hot (side B)",
+    )
+    assert (events["metric"], events["ratio"]) == ("device", approx(1))
+    assert (apart["ratio"], apart["verdict"], apart["note"]) == (
+        None,
+        "inconclusive",
+        "A has kernel times and B host times",
+    )
+    text = opbench("compare", *files).stdout
+    assert "in device time is 1.000" in text and "in kernel time is 0.500" in text
 
 
 def test_comparing_nothing_is_an_error(opbench):

@@ -1,4 +1,4 @@
-#include "compare/stored.h"
+#include "compare/result_files.h"
 
 #include <fmt/format.h>
 
@@ -37,24 +37,47 @@ std::optional<Timing> timing_of(const CaseRuns* runs, Pass pass, Clock metric) {
   return timing && std::ranges::any_of(timing->runs, has_no_time) ? std::nullopt : timing;
 }
 
+/// Where the runs went by different clocks, the times by one that both have. If there is none, their own.
+std::pair<std::optional<Timing>, std::optional<Timing>> timings_by_one_clock(const CaseRuns* a,
+                                                                             const CaseRuns* b, Pass pass,
+                                                                             Clock metric) {
+  auto own_a = timing_of(a, pass, metric), own_b = timing_of(b, pass, metric);
+  if (own_a && own_b && own_a->metric != own_b->metric) {
+    for (const Clock shared : {Clock::device, Clock::host}) {
+      // A run that went by the host's clock may have had reason not to trust the device's.
+      if (shared == Clock::device && (own_a->metric == Clock::host || own_b->metric == Clock::host)) continue;
+      auto in_a = timing_of(a, pass, shared), in_b = timing_of(b, pass, shared);
+      if (in_a && in_b) return {std::move(in_a), std::move(in_b)};
+    }
+  }
+  return {std::move(own_a), std::move(own_b)};
+}
+
+std::vector<protocol::Warning> warnings_of(const CaseRuns* runs, Pass pass) {
+  auto warnings = runs != nullptr ? runs->warnings() : std::vector<protocol::Warning>();
+  std::erase_if(warnings, [&](const protocol::Warning& warning) { return warning.pass() != pass; });
+  return warnings;
+}
+
 /// Collects the rows first, since how many there are sets the width of each one's interval.
-class StoredComparer {
+class FileComparer {
  public:
-  explicit StoredComparer(const StoredOptions& options) : options_(options) {}
+  explicit FileComparer(const FileOptions& options) : options_(options) {}
 
   /// One of the two may be null.
   void add(const CaseRuns* a, const CaseRuns* b) {
     const auto a_failure = failure_of(a), b_failure = failure_of(b);
     for (const Pass pass : {Pass::forward, Pass::backward}) {
-      auto in_a = timing_of(a, pass, options_.metric), in_b = timing_of(b, pass, options_.metric);
-      if (in_a && in_b && in_a->metric != in_b->metric) {
-        // Every run has host times, PARAM's too.
-        in_a = timing_of(a, pass, Clock::host);
-        in_b = timing_of(b, pass, Clock::host);
-      }
+      auto [in_a, in_b] = timings_by_one_clock(a, b, pass, options_.metric);
       if (pass == Pass::backward && (a_failure || b_failure || (!in_a && !in_b))) continue;
 
-      Comparison& row = findings_.rows.emplace_back(comparison_of((a != nullptr ? a : b)->subject(), pass));
+      Comparison& row = found_.rows.emplace_back(comparison_of((a != nullptr ? a : b)->subject(), pass));
+      row.set_warnings(warnings_of(a, pass), warnings_of(b, pass));
+      if (in_a && in_b && in_a->metric != in_b->metric) {
+        row.note = fmt::format("A has {} times and B {} times", name_of(in_a->metric), name_of(in_b->metric));
+        in_a = in_b = std::nullopt;
+      }
+      if (in_a || in_b) row.clock = (in_a ? in_a : in_b)->metric;
       if (in_a)
         std::tie(row.a_ms, row.a_runs) = std::pair(stats::typical_time(in_a->runs), std::ssize(in_a->runs));
       if (in_b)
@@ -64,13 +87,13 @@ class StoredComparer {
       } else if (in_a && in_b) {
         row.note = unlikeness(*in_a, *in_b);
         row.alike = row.note.empty();
-        open_.push_back({findings_.rows.size() - 1, std::move(in_a->runs), std::move(in_b->runs)});
+        open_.push_back({found_.rows.size() - 1, std::move(in_a->runs), std::move(in_b->runs)});
       } else if (in_a || b == nullptr) {
-        std::tie(row.status, row.note) = std::pair(Status::only_a, "only in A");
+        std::tie(row.status, row.note) = std::pair(Pairing::only_a, "only in A");
       } else if (in_b || a == nullptr) {
-        std::tie(row.status, row.note) = std::pair(Status::only_b, "only in B");
-      } else {
-        std::tie(row.status, row.note) = std::pair(Status::skipped, "not timed on either side");
+        std::tie(row.status, row.note) = std::pair(Pairing::only_b, "only in B");
+      } else if (row.note.empty()) {
+        std::tie(row.status, row.note) = std::pair(Pairing::skipped, "not timed on either side");
       }
       if (pass == Pass::forward && has_mismatch(b)) {
         row.agreement = {.verdict = "mismatch", .fails_the_gate = !has_mismatch(a)};
@@ -79,25 +102,25 @@ class StoredComparer {
     }
   }
 
-  Findings finish() && {
+  ComparisonReport finish() && {
     const double error_rate = stats::error_rate_for(open_.size());
     std::size_t unrepeated = 0;
     for (const Open& open : open_) {
-      Comparison& row = findings_.rows[open.row];
+      Comparison& row = found_.rows[open.row];
       row.ratio = stats::ratio_of_runs(open.a, open.b, error_rate, options_.run_noise);
       if (row.alike) row.verdict = stats::judge(*row.ratio, options_.threshold);
       unrepeated += open.a.size() + open.b.size() == 2 ? 1 : 0;
     }
-    findings_.threshold = options_.threshold;
+    found_.threshold = options_.threshold;
     for (const std::string& difference : differences_)
-      findings_.notes.push_back("The runs differ in " + difference);
+      found_.notes.push_back("The runs differ in " + difference);
     if (unrepeated > 0) {
-      findings_.notes.push_back(
+      found_.notes.push_back(
           fmt::format("{} of {} comparisons have one run a side, so a change under {:g}% cannot be told from "
                       "noise between runs. Measure with --repeat 5, or use opbench ab.",
                       unrepeated, open_.size(), 100 * options_.run_noise));
     }
-    return std::move(findings_);
+    return std::move(found_);
   }
 
  private:
@@ -109,12 +132,12 @@ class StoredComparer {
   static void explain_failure(Comparison& row, const std::optional<std::string>& in_a,
                               const std::optional<std::string>& in_b, bool on_both_sides) {
     if (in_a && in_b) {
-      std::tie(row.status, row.note) = std::pair(Status::failed_both, "fails on both sides: " + *in_b);
+      std::tie(row.status, row.note) = std::pair(Pairing::failed_both, "fails on both sides: " + *in_b);
     } else if (in_b) {
-      row.status = Status::failed_b;
+      row.status = Pairing::failed_b;
       row.note = (on_both_sides ? "newly fails: " : "only in B, where it fails: ") + *in_b;
     } else {
-      row.status = on_both_sides ? Status::failed_a : Status::only_a;
+      row.status = on_both_sides ? Pairing::failed_a : Pairing::only_a;
       row.note = (on_both_sides ? "failed in A: " : "only in A, where it failed: ") + *in_a;
     }
   }
@@ -147,8 +170,8 @@ class StoredComparer {
     return in_a == in_b ? "" : in_a + " against " + in_b;
   }
 
-  StoredOptions options_;
-  Findings findings_;
+  FileOptions options_;
+  ComparisonReport found_;
   std::vector<Open> open_;
   std::set<std::string> differences_;
   std::map<std::pair<const results::Header*, const results::Header*>, std::string> unlike_runs_;
@@ -156,12 +179,12 @@ class StoredComparer {
 
 }  // namespace
 
-Findings compare_stored(const std::vector<CaseRuns>& a, const std::vector<CaseRuns>& b,
-                        const StoredOptions& options) {
+ComparisonReport compare_files(const std::vector<CaseRuns>& a, const std::vector<CaseRuns>& b,
+                               const FileOptions& options) {
   std::unordered_map<std::string_view, const CaseRuns*> unpaired;
   for (const CaseRuns& runs : b) unpaired.emplace(runs.subject().key, &runs);
 
-  StoredComparer comparer(options);
+  FileComparer comparer(options);
   for (const CaseRuns& runs : a) {
     const auto partner = unpaired.extract(runs.subject().key);
     comparer.add(&runs, partner ? partner.mapped() : nullptr);
@@ -170,10 +193,18 @@ Findings compare_stored(const std::vector<CaseRuns>& a, const std::vector<CaseRu
     if (unpaired.contains(runs.subject().key)) comparer.add(nullptr, &runs);
   }
 
-  Findings findings = std::move(comparer).finish();
-  findings.title = fmt::format("{} (B) against {} (A)", b[0].file, a[0].file);
-  findings.facts = report::facts_of({a[0].repeats[0].header.get(), b[0].repeats[0].header.get()});
-  return findings;
+  ComparisonReport found = std::move(comparer).finish();
+  found.title = fmt::format("{} (B) against {} (A)", b[0].file, a[0].file);
+  found.facts = report::facts_of({a[0].repeats[0].header.get(), b[0].repeats[0].header.get()});
+  return found;
+}
+
+void require_a_common_case(const ComparisonReport& found) {
+  const auto is_paired = [](const Comparison& row) {
+    return row.status == Pairing::ok || row.status == Pairing::failed_a || row.status == Pairing::failed_b;
+  };
+  if (std::ranges::none_of(found.rows, is_paired))
+    throw InputError("the two files have no measured case in common");
 }
 
 }  // namespace opbench::compare
