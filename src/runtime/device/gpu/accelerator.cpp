@@ -74,7 +74,7 @@ Device::Overheads Accelerator::measure_overheads() {
     mark(0);
     mark(1);
     synchronize();
-    round_trips.push_back((now() - start - length).count());
+    round_trips.push_back(Milliseconds(now() - start - length).count());
     pairs.push_back(between(0, 1).count());
   }
   return {.event_pair = Milliseconds(stats::median(pairs)),
