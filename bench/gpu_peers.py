@@ -1,86 +1,89 @@
-"""Sets opbench beside Triton's do_bench, torch.utils.benchmark and the profiler's kernel time, on a GPU.
+"""Times some calls on a GPU with Triton's do_bench, torch.utils.benchmark and PyTorch's profiler.
 
-Run it with the Python whose PyTorch the worker was built against. It exits 1 if an aim is missed.
+It prints a line of JSON for each timer as that ends. prove_card.py sets them beside opbench's times, and runs
+this as a process of its own, so that the two never hold the card at once.
 """
 
-import argparse
 import importlib
 import json
 import statistics
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
+from typing import NamedTuple
 
-import torch
-from torch.utils.benchmark import Timer
 
-CASES: list[tuple[str, str, list[list[int]]]] = [
-    ("mm", "float16", [[4096, 4096], [4096, 4096]]),
-    ("mm", "float32", [[2048, 2048], [2048, 2048]]),
-    ("add", "float32", [[1 << 25], [1 << 25]]),
-    ("sum", "float32", [[1 << 26]]),
-    ("add", "float32", [[1 << 10], [1 << 10]]),
-    ("relu", "float32", [[1 << 18]]),
-    ("mm", "float16", [[256, 256], [256, 256]]),
+class Call(NamedTuple):
+    function: str
+    dtype: str
+    shapes: list[list[int]]
+
+    def __str__(self) -> str:
+        return " ".join([self.function, *(self.dtype + str(shape).replace(" ", "") for shape in self.shapes)])
+
+
+CALLS = [
+    Call("mm", "float16", [[4096, 4096], [4096, 4096]]),
+    Call("mm", "float32", [[2048, 2048], [2048, 2048]]),
+    Call("add", "float32", [[1 << 25], [1 << 25]]),
+    Call("sum", "float32", [[1 << 26]]),
+    Call("add", "float32", [[1 << 21], [1 << 21]]),
+    Call("mm", "float16", [[512, 512], [512, 512]]),
+    Call("relu", "float32", [[1 << 18]]),
+    Call("add", "float32", [[1 << 10], [1 << 10]]),
 ]
 
 
-def opbench_us(program: str, call: list[str], mode: str) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "out.json")
-        flags = ["-dcuda", "--no-grad", "-lerror", f"--exec-mode={mode}", f"--output={output}"]
-        subprocess.run([program, "--op", *call, *flags], check=True, stdout=subprocess.DEVNULL)
-        return float(json.loads(output.read_text().splitlines()[1])["stats"]["forward"]["median"]) * 1e3
+def do_bench_us(call: Callable[[], object]) -> float:
+    return float(importlib.import_module("triton.testing").do_bench(call, return_mode="median")) * 1e3
 
 
-def kernel_us(call: Callable[[], object]) -> float:
-    calls = 200
+def timer_us(call: Callable[[], object]) -> float:
+    from torch.utils.benchmark import Timer
+
+    return Timer("call()", globals={"call": call}).blocked_autorange(min_run_time=0.2).median * 1e6
+
+
+def profiler_us(call: Callable[[], object]) -> float:
+    """The sum of a call's kernels, each by its median. The calls come one at a time, as opbench's do."""
+    import torch
+
+    calls = 100
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for _ in range(calls):
             call()
-        torch.cuda.synchronize()
+            torch.cuda.synchronize()
     by_name: dict[str, list[float]] = {}
     for event in profile.events() or []:
         if str(event.device_type).endswith("CUDA"):
             by_name.setdefault(event.name, []).append(event.time_range.elapsed_us())
+    if not by_name:
+        raise RuntimeError("the profiler recorded no kernel")
     return sum(statistics.median(times) * round(len(times) / calls) for times in by_name.values())
 
 
-def meets_aim(program: str, name: str, dtype: str, shapes: list[list[int]]) -> bool:
-    inputs = [torch.rand(shape, dtype=getattr(torch, dtype), device="cuda") for shape in shapes]
-    function = getattr(torch, name)
+# The profiler comes last, since it slows the launches of a process that has used it.
+PEERS = {"do_bench": do_bench_us, "Timer": timer_us, "profiler": profiler_us}
 
-    def call() -> object:
-        return function(*inputs)
 
-    words = [f"torch.{name}", *(f"{dtype}[{','.join(map(str, shape))}]" for shape in shapes)]
-    cold, warm = (opbench_us(program, words, mode) for mode in ["discrete", "continuous"])
-    triton = importlib.import_module("triton.testing").do_bench(call, return_mode="median") * 1e3
-    timer = Timer("call()", globals={"call": call}).blocked_autorange(min_run_time=0.5).median * 1e6
-    kernel = kernel_us(call)
+def bound(call: Call) -> Callable[[], object]:
+    import torch
 
-    met = True
-    if kernel > 50:
-        met = abs(cold / triton - 1) <= 0.03 and abs(warm / timer - 1) <= 0.03
-    elif kernel < 10:
-        met = abs(warm - kernel) < min(abs(triton - kernel), abs(timer - kernel))
-    times = "".join(f"{time:10.2f}" for time in [cold, triton, warm, timer, kernel])
-    print(f"{' '.join(words):52}{times}  {'met' if met else 'MISSED'}", flush=True)
-    return met
+    inputs = [torch.rand(shape, dtype=getattr(torch, call.dtype), device="cuda") for shape in call.shapes]
+    function = getattr(torch, call.function)
+    function(*inputs)
+    return lambda: function(*inputs)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--opbench", default="build-cuda/bin/opbench")
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        sys.exit("this PyTorch sees no GPU")
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; medians in microseconds")
-    print(" " * 52 + "".join(f"{title:>10}" for title in ["cold", "do_bench", "warm", "Timer", "kernel"]))
-    results = [meets_aim(options.opbench, *case) for case in CASES]
-    sys.exit(0 if all(results) else 1)
+    import torch
+
+    torch.cuda.set_device(sys.argv[1] if sys.argv[1:] else "cuda:0")
+    calls = [bound(call) for call in CALLS]
+    for name, peer in PEERS.items():
+        try:
+            print(json.dumps({"peer": name, "us": [peer(call) for call in calls]}), flush=True)
+        except Exception as error:
+            print(json.dumps({"peer": name, "error": f"{type(error).__name__}: {error}"}), flush=True)
 
 
 if __name__ == "__main__":
