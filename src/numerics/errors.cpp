@@ -78,7 +78,7 @@ bool tally(double value, Totals::OneSide& side) {
 void add_any(double reference, double actual, Totals& totals) {
   const bool finite_reference = tally(reference, totals.reference);
   if (!tally(actual, totals.actual) || !finite_reference) {
-    if (reference != actual && !(std::isnan(reference) && std::isnan(actual))) ++totals.unlike_specials;
+    if (reference != actual && !(std::isnan(reference) && std::isnan(actual))) ++totals.unlike_nonfinite;
     return;
   }
   const long double r = reference, a = actual, error = std::abs(a - r);
@@ -100,7 +100,13 @@ void add_block(const double* reference, const double* actual, std::size_t count,
 }
 
 /// The mildest mask in common use is -10,000, and a score may have been added to it.
-bool may_be_mask(double value) { return value <= -8192 && value >= std::numeric_limits<double>::lowest(); }
+constexpr double mildest_mask = -8192;
+/// Large values are a mask only if they are this many times as large as all others.
+constexpr double mask_clearance = 16;
+
+bool may_be_mask(double value) {
+  return value <= mildest_mask && value >= std::numeric_limits<double>::lowest();
+}
 
 OPBENCH_VECTORIZED bool may_hold_mask(const double* values, std::size_t count) {
   double found = 0;
@@ -175,11 +181,11 @@ void ErrorSums::add(const std::byte* reference, const std::byte* actual, std::si
 
 Errors ErrorSums::errors() const {
   const Totals& t = totals_;
-  Errors errors{norms_of(t), t.finite, t.unlike_specials};
+  Errors errors{norms_of(t), t.finite, t.unlike_nonfinite};
   errors.reference = side_of(t.reference);
   errors.actual = side_of(t.actual);
-  // Large values are a mask only if they stand well clear of all others.
-  if (unmasked_ && 16 * unmasked_->reference_max_abs < least_mask_) errors.unmasked = norms_of(*unmasked_);
+  if (unmasked_ && mask_clearance * unmasked_->reference_max_abs < least_mask_)
+    errors.unmasked = norms_of(*unmasked_);
   if (t.finite == 0) return errors;
   if (t.squared_errors == 0) {
     errors.relative = errors.mean_relative = 0;

@@ -25,8 +25,8 @@ struct Norms {
 
 /// How a tensor differs from a reference. Errors are over the places where both are finite.
 struct Errors : Norms {
-  std::int64_t finite = 0;           ///< Places where both are finite.
-  std::int64_t unlike_specials = 0;  ///< Places where one is NaN or infinite and the other is not the same.
+  std::int64_t finite = 0;            ///< Places where both are finite.
+  std::int64_t unlike_nonfinite = 0;  ///< Places where one is NaN or infinite and the other is not the same.
   /// Of the other places, where some hold a mask such as -1e9 that would hide any error beside it.
   std::optional<Norms> unmasked;
   std::optional<double> relative;       ///< In norm. Empty if only the reference is all zeros.
@@ -54,7 +54,7 @@ class ErrorSums {
     } reference, actual;
     long double products = 0, squared_errors = 0, relative_errors = 0;
     double max_error = 0, reference_max_abs = 0;
-    std::int64_t finite = 0, nonzero = 0, unlike_specials = 0;
+    std::int64_t finite = 0, nonzero = 0, unlike_nonfinite = 0;
   };
 
  private:

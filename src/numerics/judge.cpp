@@ -12,6 +12,18 @@ namespace {
 using protocol::Pass;
 using protocol::TensorFile;
 
+/// A gradient this much smaller than the others, in float64, is zero in exact arithmetic.
+constexpr double vanishing_share = 1e-12;
+/// One random perturbation may miss a kink that the run crossed.
+constexpr std::uint64_t perturbation_draws = 3;
+/// In epsilons. Kernels in 16 bits compute in float32 and round once; the others round at every step.
+constexpr double half_perturbation = 1, full_perturbation = 16;
+/// The spread is one sample, and a right kernel's error another.
+constexpr double spread_margin = 2;
+
+/// The largest relative error that a spread can excuse: 0.35% in float32, and 25% in 16 bits.
+double most_excusable(const Dtype& working) { return std::min(10 * std::sqrt(working.epsilon), 0.25); }
+
 /// A tensor on its way to a verdict.
 struct Judged {
   TensorCheck check;
@@ -31,7 +43,7 @@ struct Judged {
   }
   /// A NaN or a wrong shape is never a matter of rounding.
   bool is_too_far() const {
-    return check.verdict == CheckOutcome::mismatch && errors && errors->unlike_specials == 0;
+    return check.verdict == CheckOutcome::mismatch && errors && errors->unlike_nonfinite == 0;
   }
 };
 
@@ -112,7 +124,8 @@ void allow_for_vanishing_gradients(std::vector<Judged>& all) {
     if (each.pass == Pass::backward && each.errors) scale = std::max(scale, each.errors->reference_rms);
   }
   for (Judged& each : all) {
-    if (each.pass != Pass::backward || !each.is_too_far() || each.errors->reference_rms > 1e-12 * scale)
+    if (each.pass != Pass::backward || !each.is_too_far() ||
+        each.errors->reference_rms > vanishing_share * scale)
       continue;
     each.tolerance.atol += each.tolerance.rtol * scale;
     each.apply_tolerance();
@@ -127,9 +140,10 @@ struct Excuse {
 
 /// What is left of an error, given the `spread` that rounding alone causes. It passes up to the share `most`.
 Excuse excuse_for(const Norms& errors, const Norms& spread, const Tolerance& tolerance, double most) {
-  const double allowed = tolerance.allowed_rmse(errors) + 2 * spread.rmse;
+  const double allowed = tolerance.allowed_rmse(errors) + spread_margin * spread.rmse;
   const double limit = most * errors.reference_rms;
-  const bool no_outlier = errors.max_abs <= tolerance.allowed_max_abs(errors) + 2 * spread.max_abs;
+  const bool no_outlier =
+      errors.max_abs <= tolerance.allowed_max_abs(errors) + spread_margin * spread.max_abs;
   // Where all of a tensor is unstable, which of its elements moves most is chance.
   if (errors.rmse > allowed || !(no_outlier || spread.rmse > limit)) return {CheckOutcome::mismatch};
   if (!no_outlier || errors.rmse > limit) return {CheckOutcome::not_checked};
@@ -137,18 +151,14 @@ Excuse excuse_for(const Norms& errors, const Norms& spread, const Tolerance& tol
           errors.reference_rms > 0 ? std::min(allowed, limit) / errors.reference_rms : 0};
 }
 
-/// Cancellation, depth and kinks, such as ReLU's or a tie in a maximum, magnify rounding by a factor that
-/// no formula gives. It is measured: the inputs move a rounding error each way, in float64.
 void allow_for_conditioning(std::vector<Judged>& all, const Dtype& working, const Perturbed& perturbed,
                             std::uint64_t draw) {
   if (std::ranges::none_of(all, &Judged::is_too_far)) return;
-  // Kernels in 16 bits compute in float32 and round once. The others round at every step.
-  const double amount = (working.width == 2 ? 1 : 16) * working.epsilon;
+  const double amount = (working.width == 2 ? half_perturbation : full_perturbation) * working.epsilon;
   const auto up = perturbed(amount, draw);
   const auto down = up ? perturbed(-amount, draw) : std::nullopt;
   if (!down) return;
-  // An error beyond this is never called a pass: 0.35% in float32.
-  const double most = std::min(10 * std::sqrt(working.epsilon), 0.25);
+  const double most = most_excusable(working);
   for (Judged& each : all) {
     const TensorFile* high = up->find(each.check.name);
     const TensorFile* low = down->find(each.check.name);
@@ -199,8 +209,7 @@ Check judge(const Evaluated& reference, const Evaluated& actual, const Tolerance
   const Dtype working = working_dtype(reference, actual);
   std::vector<Judged> all = judge_tensors(reference, actual, working, flags);
   if (!flags.atol) allow_for_vanishing_gradients(all);
-  // One draw may miss a kink that the run crossed.
-  for (std::uint64_t draw = 0; draw < 3 && !flags.rtol; ++draw)
+  for (std::uint64_t draw = 0; draw < perturbation_draws && !flags.rtol; ++draw)
     allow_for_conditioning(all, working, perturbed, draw);
 
   Check check;

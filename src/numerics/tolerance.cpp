@@ -9,6 +9,13 @@
 namespace opbench::numerics {
 namespace {
 
+/// In epsilons of the accumulator. Functions such as exp are a few units in the last place off, even alone.
+constexpr double function_error = 16;
+/// Caps the allowance for very long sums at 0.1% in float32, so that a real fault stays in sight.
+constexpr double most_summing_error = 8192;
+/// In epsilons of the result's dtype. For a float8, two would be half of its value.
+constexpr double storing_error = 2, float8_storing_error = 1;
+
 std::optional<std::string> excess(const Norms& errors, const Tolerance& tolerance) {
   if (errors.rmse > tolerance.allowed_rmse(errors)) {
     if (errors.reference_rms == 0)
@@ -26,19 +33,16 @@ std::optional<std::string> excess(const Norms& errors, const Tolerance& toleranc
 }  // namespace
 
 Tolerance tolerance_for(const Dtype& dtype, double terms, const ToleranceFlags& flags) {
-  // Kernels add in float32 at least. Rounding errors of either sign grow as the root of their number; the
-  // 16 covers functions that are a few units in the last place off. The cap keeps a real fault in sight.
   const double accumulator = std::min<double>(dtype.epsilon, std::numeric_limits<float>::epsilon());
-  const double summing = accumulator * std::min(16 + std::sqrt(terms), 8192.0);
-  // Two epsilons would be half of a float8's value.
-  const double storing = (dtype.width == 1 ? 1 : 2) * dtype.epsilon;
+  const double summing = accumulator * std::min(function_error + std::sqrt(terms), most_summing_error);
+  const double storing = (dtype.width == 1 ? float8_storing_error : storing_error) * dtype.epsilon;
   return {flags.rtol.value_or(storing + summing), flags.atol.value_or(dtype.smallest)};
 }
 
 std::optional<std::string> violation(const Errors& errors, const Tolerance& tolerance) {
-  if (errors.unlike_specials > 0) {
+  if (errors.unlike_nonfinite > 0) {
     return fmt::format("{} values are NaN or infinite on one side and not the same on the other{}",
-                       errors.unlike_specials,
+                       errors.unlike_nonfinite,
                        errors.actual.inf > errors.reference.inf ? ", as after an overflow" : "");
   }
   if (auto reason = excess(errors, tolerance)) return reason;

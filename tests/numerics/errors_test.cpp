@@ -32,7 +32,7 @@ TEST(ErrorSums, ZerosAreEqualAndHaveNoDirection) {
 TEST(ErrorSums, CountsSpecialValuesAndMeasuresTheRest) {
   const Errors errors =
       compared({NAN, INFINITY, INFINITY, 7, NAN, 2}, {NAN, INFINITY, -INFINITY, NAN, INFINITY, 3});
-  EXPECT_EQ(errors.unlike_specials, 3);
+  EXPECT_EQ(errors.unlike_nonfinite, 3);
   EXPECT_EQ(errors.finite, 1);
   EXPECT_EQ(errors.relative, 0.5);
   EXPECT_EQ(errors.reference.max, 7);
