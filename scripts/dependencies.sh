@@ -20,10 +20,26 @@ once() {
   echo "$content" >"$mark"
 }
 
+# The memory limits, in bytes, of this process's control groups and of those above them.
+memory_limits() {
+  local controllers group
+  while IFS=: read -r _ controllers group; do
+    [[ -z $controllers || $controllers == memory ]] || continue
+    while :; do
+      cat "/sys/fs/cgroup/$controllers$group"/memory.{max,limit_in_bytes} 2>/dev/null || true
+      [[ $group == */* ]] || break
+      group=${group%/*}
+    done
+  done </proc/self/cgroup
+}
+
 # One for each core, if memory allows: a compile takes up to 2 GB.
 compile_jobs() {
-  awk -v cores="${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
-    '/MemAvailable/ { n = int($2 / 2e6); print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo
+  memory_limits | awk -v jobs="${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" '
+    function fit(bytes) { if (bytes < 2e9 * jobs) jobs = int(bytes / 2e9) }
+    /^MemAvailable/ { fit($2 * 1024) }
+    /^[0-9]+$/ { fit($1 + 0) }
+    END { print (jobs < 1 ? 1 : jobs) }' - /proc/meminfo
 }
 
 has_nvidia_driver() { [[ -e /dev/nvidiactl ]] || nvidia-smi -L >/dev/null 2>&1; }

@@ -5,7 +5,10 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <set>
 
+#include "os/control_group.h"
+#include "os/host.h"
 #include "os/interrupt.h"
 #include "os/process.h"
 #include "protocol/channel.h"
@@ -190,6 +193,23 @@ void Worker::start() {
     connection_ = std::move(fresh);
     ++generation_;
   }
+}
+
+void Worker::name_oversubscription(protocol::Measurement& measurement) const {
+  const auto& setup = options_.setup;
+  if (setup.threads == 1) return;
+  const auto allowed =
+      setup.pin.empty() ? os::allowed_cpus().size() : std::set(setup.pin.begin(), setup.pin.end()).size();
+  static const double quota = os::cpu_quota();
+  const double cpus = std::min(static_cast<double>(allowed), quota);
+  if (setup.threads <= cpus) return;
+  const char* limit = cpus == quota       ? "the cgroup's quota"
+                      : setup.pin.empty() ? "this process's affinity"
+                                          : "--pin";
+  std::erase_if(measurement.warnings, [](const auto& warning) { return warning.is("busy machine"); });
+  measurement.warnings.emplace_back(
+      fmt::format("oversubscribed: {} threads share the {:g} CPU(s) that {} allows; lower --threads",
+                  setup.threads, cpus, limit));
 }
 
 Json Worker::exchange(const std::string& line, bool limited, const std::string& subject) try {

@@ -48,8 +48,11 @@ class Worker {
     std::string subject;
     if constexpr (requires { request.subject; }) subject = results::full_id(request.subject);
     if constexpr (requires { request.calls.subject; }) subject = results::full_id(request.calls.subject);
-    return exchange(protocol::request_line(request), limited, subject)
-        .template get<typename Request::Reply>();
+    auto reply =
+        exchange(protocol::request_line(request), limited, subject).template get<typename Request::Reply>();
+    if constexpr (std::is_same_v<typename Request::Reply, protocol::Measurement>)
+      name_oversubscription(reply);
+    return reply;
   }
 
   /// Lets the process exit and awaits it. The next request gets a fresh one.
@@ -69,6 +72,8 @@ class Worker {
  private:
   class Connection;
   Json exchange(const std::string& line, bool limited, const std::string& subject);
+  /// The worker sees only that its threads wait for a CPU, and would blame other programs.
+  void name_oversubscription(protocol::Measurement& measurement) const;
 
   WorkerOptions options_;
   protocol::WorkerInfo info_;

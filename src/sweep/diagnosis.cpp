@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <fstream>
 
+#include "os/control_group.h"
 #include "os/host.h"
 
 namespace opbench::sweep {
@@ -71,8 +73,8 @@ std::vector<Finding> diagnose_host(const std::filesystem::path& root) {
                              fmt::format("{:.2f} on {} CPUs", running, cpus),
                              "stop other work, or compare with opbench ab"));
   }
-  if (const auto quota = read("sys/fs/cgroup/cpu.max"))
-    found.push_back(noted_if(!quota->starts_with("max"), "CPU quota", *quota,
+  if (const double quota = os::cpu_quota(root); std::isfinite(quota))
+    found.push_back(noted_if(true, "CPU quota", fmt::format("{:g} CPUs", quota),
                              "threads beyond it are paused in mid-call"));
   if (const auto clock = read("sys/devices/system/clocksource/clocksource0/current_clocksource")) {
     const bool slow = clock == "hpet" || clock == "acpi_pm" || clock == "jiffies";

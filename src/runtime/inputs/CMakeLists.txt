@@ -1,1 +1,1 @@
-opbench_library(inputs PUBLIC opbench_text Libtorch::Libtorch)
+opbench_library(inputs PUBLIC opbench_os Libtorch::Libtorch)
