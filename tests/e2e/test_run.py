@@ -3,6 +3,7 @@ import os
 import pty
 import re
 import subprocess
+import time
 
 import pytest
 from cases import MISBEHAVING, QUICK, calls, relus, tensor
@@ -233,11 +234,20 @@ def test_doctor_reports_libtorch_and_checks_the_timers(opbench):
     findings = {row["name"]: row for row in opbench.json("doctor", "--self-test", status=None)}
     assert findings["libtorch"]["detail"].startswith("2.")
     assert "CPU build" in findings["gpu"]["detail"]
-    # Whether they pass depends on how busy the machine is, so only what they measured is asserted.
+    # A busy machine makes the work longer, and may fail the self-test. Nothing makes it shorter.
     for mode in MODES:
-        assert "2.00 ms of work reads" in findings[f"self-test on cpu: known length, {mode}"]["detail"]
+        detail = findings[f"self-test on cpu: known length, {mode}"]["detail"]
+        assert 1.9 <= float(re.match(r"2.00 ms of work reads ([\d.]+) ms", detail)[1]) < 19
     assert findings["self-test on cpu: peak memory"]["status"] == "skipped"
     opbench("doctor", "--self-test", "-d", "cuda", status=2)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_samples_of_a_sleep_are_no_shorter_than_it_and_fit_in_the_run(opbench, mode):
+    began = time.monotonic()
+    [row] = opbench.measure(calls("misbehave", ["nap"]), *MISBEHAVING, "-i", 100, "--exec-mode", mode)
+    samples = row["metric"]["forward"]["measure.time"]
+    assert min(samples) >= 10 and sum(samples) < 1000 * (time.monotonic() - began)
 
 
 def test_params_own_configs_give_its_ids_and_echoes(opbench, shared):
