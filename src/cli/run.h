@@ -24,7 +24,7 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings);
 void check_settings(const CLI::App& command, const protocol::Settings& settings,
                     const protocol::WorkerSetup& setup);
 
-/// Adds the extra passes that a feature's flags ask for, once they are parsed. Throws InputError.
+/// Adds the follow-ups that a feature's flags ask for, once they are parsed. Throws InputError.
 using FollowUpMaker = std::function<void(sweep::FollowUps&)>;
 FollowUpMaker add_check_flags(CLI::App& command);
 FollowUpMaker add_profile_flags(CLI::App& command);

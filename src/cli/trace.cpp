@@ -22,7 +22,7 @@ struct TraceFileFlags {
   trace::ExtractOptions extract;
   report::Format format = report::Format::table;
 
-  /// To the file of -o, or else to standard output. `kind` and `mark` are those of os::FileKind.
+  /// To the file of -o, or else to standard output. `kind` and `mark` are those of os::FileMark.
   void write(const char* kind, const char* mark, const std::function<void(std::ostream&)>& content) const {
     if (prints_content()) return content(std::cout);
     for (const std::string& input : {execution_trace, kineto_trace}) os::protect_input(input);

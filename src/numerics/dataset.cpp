@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <tuple>
 
 #include "text/error.h"
+#include "text/file_kind.h"
 #include "text/strings.h"
 
 namespace opbench::numerics {
@@ -192,6 +194,12 @@ DatasetFile::DatasetFile(std::string path) : path_(std::move(path)) {
   const Handle access = hdf5::file_access();
   // Room for the compressed chunks that a block of the other file's shape cuts through.
   H5Pset_cache(access, 0, 10007, std::size_t{64} << 20, 1);
+  if (H5Fis_accessible(path_.c_str(), access) == 0) {
+    std::string head(text::file_head_bytes, '\0');
+    head.resize(std::ifstream(path_, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+    if (const auto kind = text::kind_of_file(head, path_); kind != text::FileKind::unknown)
+      throw InputError(text::wrong_file(path_, "an HDF5 file", kind));
+  }
   file_ = Handle(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access), path_ + ": cannot be opened as HDF5");
 
   std::vector<Link> numeric;

@@ -1,6 +1,7 @@
 #include "numerics/dump.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <set>
 
@@ -128,6 +129,18 @@ class Hdf5Dump : public Dump {
   bool holds(const std::string& key) const override { return keys_.contains(key); }
 
   void add(const spec::Case& c, const protocol::Evaluation& evaluation) override {
+    errno = 0;
+    try {
+      write_case(c, evaluation);
+    } catch (const InputError&) {
+      // Some file systems cannot set room aside, and tell HDF5 that they are full.
+      if (errno == ENOSPC || errno == EDQUOT || errno == EIO) throw os::WriteError(output_.path(), errno);
+      throw;
+    }
+  }
+
+ private:
+  void write_case(const spec::Case& c, const protocol::Evaluation& evaluation) {
     const std::string arguments = spec::describe(c.config);
     if (!file_) {
       output_.resize(room_for({}, ""));
@@ -154,7 +167,6 @@ class Hdf5Dump : public Dump {
     output_.commit();
   }
 
- private:
   void name_group(hid_t group, const spec::Case& c) {
     std::string name = results::full_id(c);
     std::ranges::replace(name, '/', '_');

@@ -132,7 +132,7 @@ Output::Output(const fs::path& path, Existing existing) : state_(std::make_uniqu
   fchmod(s.file.get(), older.st_mode);
 }
 
-Output::Output(const fs::path& path, const FileKind& kind) : Output(path, Existing::replace) {
+Output::Output(const fs::path& path, const FileMark& kind) : Output(path, Existing::replace) {
   std::string head;
   if (!state_->older || !state_->older.read_some(head) || text::lower(head).find(kind.mark) != head.npos)
     return;

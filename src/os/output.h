@@ -34,7 +34,7 @@ void protect_input(const std::filesystem::path& path);
 enum class Existing { refuse, replace, keep };
 
 /// Tells a kind of file by some lower-case text near its start, in any letter case.
-struct FileKind {
+struct FileMark {
   std::string name, mark;  ///< "a page", "<!doctype html".
 };
 
@@ -43,7 +43,7 @@ class Output {
   /// Changes no file but the draft. Throws InputError.
   Output(const std::filesystem::path& path, Existing existing);
   /// Replaces only an older file of its kind, so that a slip such as `--html *.json` costs nothing.
-  Output(const std::filesystem::path& path, const FileKind& kind);
+  Output(const std::filesystem::path& path, const FileMark& kind);
   Output(Output&&) noexcept;
   Output& operator=(Output&&) noexcept;
   /// Removes a draft that was not committed.

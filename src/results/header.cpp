@@ -48,7 +48,7 @@ Json follow_ups_in(const std::vector<std::string>& command) {
 /// Adds what older releases did and did not write down.
 Json upgraded(Json options) {
   options.emplace("follow_ups", follow_ups_in(options.value("command", std::vector<std::string>())));
-  if (!shown(options, "device").starts_with("cpu")) options.emplace("flush", "write");
+  if (options.value("device", "cpu") != "cpu") options.emplace("flush", "write");
   return options;
 }
 
@@ -126,7 +126,7 @@ Json line_of(const Header& header) {
           {"format_version", format_version}};
 }
 
-Header header_from(const Json& line) {
+Header header_from(const Json& line) try {
   Header header{.line_read = line};
   read_field(line, "sys_info", header.sys_info);
   read_field(line, "start_time", header.start_time);
@@ -147,6 +147,8 @@ Header header_from(const Json& line) {
   options.get_to(header.options.setup);
   options.get_to(header.options.settings);
   return header;
+} catch (const Json::exception& error) {
+  throw InputError(text::concat("a header has a field of the wrong type: ", error.what()));
 }
 
 std::vector<std::string> differences(const Header& a, const Header& b) {

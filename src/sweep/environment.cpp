@@ -25,26 +25,26 @@ constexpr std::string_view steering_prefixes[] = {
     "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HSA_ENABLE_SDMA", "GPU_MAX_HW_QUEUES"};
 
 /// Within those families, these name places, which differ from job to job, or only steer builds and messages.
-constexpr std::string_view harmless_parts[] = {"_PATH",
-                                               "_DIR",
-                                               "_HOME",
-                                               "_ROOT",
-                                               "_FILE",
+constexpr std::string_view harmless_parts[] = {"_PATH_",
+                                               "_DIR_",
+                                               "_HOME_",
+                                               "_ROOT_",
+                                               "_FILE_",
                                                "_LOG",
-                                               "_TOKEN",
-                                               "_ARCH",
+                                               "_TOKEN_",
+                                               "_ARCH_LIST_",
                                                "_BUILD_",
-                                               "_WARNINGS",
+                                               "_WARNINGS_",
                                                "_SHOW_",
                                                "_DISPLAY_",
-                                               "TORCH_VERSION",
-                                               "CUBLAS_VERSION",
-                                               "CUDNN_VERSION",
-                                               "MKL_VERSION",
-                                               "_FRONTEND_VERSION",
+                                               "TORCH_VERSION_",
+                                               "CUBLAS_VERSION_",
+                                               "CUDNN_VERSION_",
+                                               "MKL_VERSION_",
+                                               "_FRONTEND_VERSION_",
                                                "_NCCL_",
-                                               "_INIT_AT_FORK",
-                                               "_DUPLICATE_LIB_OK"};
+                                               "_INIT_AT_FORK_",
+                                               "_DUPLICATE_LIB_OK_"};
 
 /// Sites preload their own tools into each job. These are the libraries that stand in for libtorch's.
 constexpr std::string_view steering_libraries[] = {"malloc", "omp", "mkl", "blas"};
@@ -70,7 +70,7 @@ results::Environment kernel_environment(const client::WorkerOptions& worker) {
     const std::string name = entry.substr(0, entry.find('=')), value = entry.substr(entry.find('=') + 1);
     const bool steers =
         std::ranges::any_of(steering_prefixes, [&](auto prefix) { return name.starts_with(prefix); });
-    if (steers && !has_any(name, harmless_parts) && std::ranges::count(from_threads, entry) == 0)
+    if (steers && !has_any(name + '_', harmless_parts) && std::ranges::count(from_threads, entry) == 0)
       found[name] = value;
     if (name == "LD_PRELOAD" && !steering_preloads(value).empty()) found[name] = steering_preloads(value);
   }

@@ -55,6 +55,7 @@ class EarlierRuns {
     if (std::exchange(compared_, row.header) != row.header)
       for (auto& difference : results::differences(*row.header, header_))
         differing_.insert(std::move(difference));
+    environment_unknown_ |= !row.header->options.environment;
     repeats_ = std::max(repeats_, row.repeat + 1);
     if (destination_.resume) ledger_.add(row);
   }
@@ -107,6 +108,11 @@ class EarlierRuns {
   }
 
   void log() {
+    if (const auto& now = header_.options.environment; environment_unknown_ && now && !now->empty())
+      spdlog::warn("{} does not record its environment. Make sure that it had this run's: {}", file_,
+                   to_line(*now));
+    if (!resumed_.unfinished.empty())
+      spdlog::info("{} cases keep their timing, and get the rest that they lack", resumed_.unfinished.size());
     if (outdated_ > 0)
       spdlog::info("{} rows are out of date, since these files have changed: {}", outdated_,
                    text::join(changed_files_, ", "));
@@ -134,6 +140,7 @@ class EarlierRuns {
   std::set<std::string> differing_, changed_files_;
   std::map<std::uint64_t, std::size_t> places_;  ///< From a row of the file to its place in `unfinished`.
   std::map<std::string, std::uint64_t> failures_;
+  bool environment_unknown_ = false;
   int repeats_ = 0;
   std::uint64_t outdated_ = 0, reweighted_ = 0;
   Resumed resumed_;

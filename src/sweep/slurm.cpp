@@ -147,7 +147,7 @@ void SlurmJob::submit(bool wait, std::ostream& out) const {
   os::Process sbatch(command);
   std::string output, id;
   for (bool ended = false; !ended;) {
-    ended = sbatch.wait(output, os::Deadline(Seconds(0.5))).has_value();
+    ended = sbatch.wait(output, id.empty() ? os::Deadline(Seconds(0.1)) : os::Deadline()).has_value();
     if (id.empty() && !(id = job_id_in(output)).empty()) out << id << '\n' << std::flush;
   }
   std::erase(output, '\r');

@@ -153,6 +153,8 @@ def test_names_the_file_that_cannot_be_read(opbench):
     (opbench.folder / "text.h5f").write_text("{}")
     (opbench.folder / "cut.h5f").write_bytes((opbench.folder / "a.h5f").read_bytes()[:3000])
     reasons = {"absent.h5f": "No such file", "text.h5f": "signature", "cut.h5f": "truncated", ".": "folder"}
+    (opbench.folder / "rows.h5f").write_text('{"run_options": {}}')
+    reasons["rows.h5f"] = "a result file"
     for name, reason in reasons.items():
         (line,) = opbench("diff", "a.h5f", name, status=2).stderr.splitlines()
         assert name in line and reason in line

@@ -170,6 +170,17 @@ def test_flags_mean_what_they_do_to_param(opbench):
     assert "--rotate makes data cold" in opbench(*EXP, "--rotate", "--cuda-l2-cache", "on", status=2).stderr
 
 
+def test_more_threads_than_cpus_are_named(opbench):
+    cpus = os.sched_getaffinity(0)
+    for flags, words in [
+        (["--threads", 2, "--pin", min(cpus)], "2 threads share the"),
+        (["--threads", len(cpus) + 1], "share the"),
+    ]:
+        [row] = opbench.measure(relus(2**20), *flags)
+        topics = dict(warning.split(": ", 1) for warning in row["warnings"])
+        assert words in topics["oversubscribed"] and "busy machine" not in topics
+
+
 def test_warm_up_alone_is_no_measurement(opbench):
     [row] = opbench.measure(relus(1), "-w", 3, "-i", 0)
     assert row["status"] == "skipped" and len(row["metric"]["forward"]["warmup.time"]) == 3

@@ -18,7 +18,7 @@ class BatchEmitter : public AfterTiming {
     if (run_options().destination.force) {
       output_.emplace(path_, os::Existing::replace);
     } else {
-      output_.emplace(path_, os::FileKind{"a batch", R"({"kind":"hello")"});
+      output_.emplace(path_, os::FileMark{"a batch", R"({"kind":"hello")"});
     }
   }
 
