@@ -12,9 +12,11 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,7 @@ AGREEMENT, KERNEL_SLACK_US, EVENTS_FROM_US, KERNELS_FROM_US = 0.03, 0.5, 50, 2
 FALSE_ALARM_SHARE, CONFIG_SECONDS = 0.01, 60
 # What a command that is told to stop gets for writing its results.
 GRACE_SECONDS = 3
+THREADS_FOR_A_CHECK = 4
 
 Row = dict[str, Any]
 
@@ -40,37 +43,35 @@ class Step:
     lines: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
-    def run(
-        self, command: Sequence[object], seconds: float | None = None, statuses: Sequence[int] = (0,)
-    ) -> str:
+    def run(self, command: Sequence[object], statuses: Sequence[int] = (0,)) -> str:
         """Gives what the command printed, and notes a fault if it fails. Its log goes to commands.log."""
         words = [str(word) for word in command]
-        limit = max(seconds or self.deadline - time.monotonic(), 0)
-        with open(self.options.output / "commands.log", "a+") as log:
-            print("$", shlex.join(words), file=log, flush=True)
-            start = log.tell()
-            child = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log, text=True)
+        shown, seconds = f"`{shlex.join(words[1:])}`", max(self.deadline - time.monotonic(), 0)
+        with tempfile.TemporaryFile("w+") as errors:
+            child = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=errors, text=True)
             try:
-                printed = child.communicate(timeout=limit)[0]
+                printed, in_time = child.communicate(timeout=seconds)[0], True
             except subprocess.TimeoutExpired:
-                self.faults.append(f"`{shlex.join(words[1:])}` was stopped after {limit:.0f} s")
-                return stopped(child)
-            if child.returncode not in statuses:
-                log.seek(start)
-                last_words = " ".join(log.read().strip().splitlines()[-2:])
-                self.faults.append(f"`{shlex.join(words[1:])}` exited with {child.returncode}: {last_words}")
+                printed, in_time = stopped(child), False
+            errors.seek(0)
+            log = errors.read()
+        with open(self.options.output / "commands.log", "a") as file:
+            file.write(f"$ {shlex.join(words)}\n{log}")
+        if not in_time:
+            self.faults.append(f"{shown} was stopped after {seconds:.0f} s")
+        elif child.returncode not in statuses:
+            self.faults.append(f"{shown} exited with {child.returncode}: {' '.join(log.splitlines()[-2:])}")
         return printed
 
-    def opbench(self, *arguments: object, **how: Any) -> list[Row]:
+    def opbench(self, *arguments: object, statuses: Sequence[int] = (0,)) -> list[Row]:
         command = [self.options.opbench, *arguments, "-d", self.options.device, "--format=json"]
-        rows: list[Row] = json.loads(self.run(command, **how) or "[]")
+        rows: list[Row] = json.loads(self.run(command, statuses) or "[]")
         return rows
 
-    def measure(self, name: str, *arguments: object, **how: Any) -> list[Row]:
-        """The lines of a run's result file, which stays in the folder."""
+    def measure(self, name: str, *arguments: object, statuses: Sequence[int] = (0,)) -> list[Row]:
+        """The lines of a run's result file, which stays in the folder. A second run adds to it."""
         file = self.options.output / f"{name}.json"
-        file.unlink(missing_ok=True)
-        self.opbench(*arguments, "--output", file, "--force", **how)
+        self.opbench(*arguments, "--resume", file, statuses=statuses)
         return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
     def config_of(self, name: str, calls: Sequence[Call]) -> Path:
@@ -183,24 +184,33 @@ def false_alarms(step: Step) -> None:
 
 
 def shipped_configs(step: Step) -> None:
-    configs = [ROOT / f"configs/{name}.json" for name in step.options.configs]
-    table = []
-    for done, config in enumerate(configs):
+    # Checking is mostly the CPU's work on a float64 reference, and times nothing, so several run at once.
+    cores = len(os.sched_getaffinity(0))
+    jobs = max(cores // THREADS_FOR_A_CHECK, 1)
+
+    def run(name: str, *flags: str) -> list[Row]:
+        config = ROOT / f"configs/{name}.json"
+        return step.measure(name, "-c", config, f"--threads={cores // jobs}", *flags, statuses=(0, 1))
+
+    seconds = {}
+    for name in step.options.configs:
         began = time.monotonic()
-        # Twice an even share of what is left, since most take much less.
-        seconds = (step.deadline - began) * min(2 / (len(configs) - done), 1)
-        # The float64 reference runs on the CPU.
-        threads = f"--threads={len(os.sched_getaffinity(0))}"
-        lines = step.measure(config.stem, "-c", config, "--check", threads, seconds=seconds, statuses=(0, 1))
-        took = time.monotonic() - began
-        rows = [line for line in lines if "op_name" in line]
+        lines = run(name)
+        seconds[name] = time.monotonic() - began
+    shared = bool(lines) and lines[0]["sys_info"]["device_facts"]["compute_mode"] == "default"
+    with ThreadPoolExecutor(jobs if shared else 1) as pool:
+        checked = list(pool.map(lambda name: run(name, "--check"), seconds))
+
+    table = []
+    for (name, took), lines in zip(seconds.items(), checked, strict=True):
+        rows = {line["key"]: line for line in lines if "op_name" in line}.values()
         timed = sum(row["status"] == "ok" for row in rows)
         passed = sum(row.get("check", {}).get("verdict") == "passed" for row in rows)
         topics = sorted({warning.split(":")[0] for row in rows for warning in row["warnings"]})
-        table.append([config.stem, len(rows), timed, passed, round(took), ", ".join(topics)])
-        if passed < len(rows) or took > CONFIG_SECONDS:
-            step.faults.append(f"{config.stem}: {passed} of {len(rows)} cases passed, in {took:.0f} s")
-    step.table(["Config", "Cases", "Timed", "Passed the check", "Seconds", "Warnings"], table)
+        table.append([name, len(rows), timed, round(took), passed, ", ".join(topics)])
+        if not rows or passed < len(rows) or took > CONFIG_SECONDS:
+            step.faults.append(f"{name}: {passed} of {len(rows)} cases passed, and timing took {took:.0f} s")
+    step.table(["Config", "Cases", "Timed", "Seconds", "Passed the check", "Warnings"], table)
 
 
 # Each step may run until that share of the whole time has passed.
@@ -224,14 +234,14 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if not options.opbench.exists():
         parser.error(f"{options.opbench} is absent: build it, or give --opbench")
-    if (options.output / "report.md").exists():
-        parser.error(f"{options.output} holds a report already: move it, or give another --output")
+    if options.output.exists():
+        parser.error(f"{options.output} exists already: move it, or give another --output")
     return options
 
 
 def main() -> None:
     options = parse_options()
-    options.output.mkdir(parents=True, exist_ok=True)
+    options.output.mkdir(parents=True)
     report = options.output / "report.md"
     report.write_text(f"# opbench on {options.device} of {os.uname().nodename}, {time.strftime('%F')}\n")
     began, all_met = time.monotonic(), True
