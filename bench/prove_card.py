@@ -125,7 +125,7 @@ def other_timers(step: Step) -> None:
         rows = [row for row in step.measure(name, *flags, f"--metric={clock}", *more) if row.get("stats")]
         return {row["axes"]["CALL"]: row["stats"]["forward"]["median"] * 1e3 for row in rows}
 
-    us = {
+    us: dict[str, dict[int, float]] = {
         "read": medians("flush-read", "device", "--flush=read"),
         "write": medians("flush-write", "device", "--flush=write"),
         "continuous": medians("continuous", "device", "--exec-mode=continuous"),
