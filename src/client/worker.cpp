@@ -207,9 +207,9 @@ void Worker::name_oversubscription(protocol::Measurement& measurement) const {
                       : setup.pin.empty() ? "this process's affinity"
                                           : "--pin";
   std::erase_if(measurement.warnings, [](const auto& warning) { return warning.is("busy machine"); });
-  measurement.warnings.emplace_back(
-      fmt::format("oversubscribed: {} threads share the {:g} CPU(s) that {} allows; lower --threads",
-                  setup.threads, cpus, limit));
+  measurement.warnings.push_back(
+      {"oversubscribed",
+       fmt::format("{} threads share the {:g} CPU(s) that {} allows", setup.threads, cpus, limit)});
 }
 
 Json Worker::exchange(const std::string& line, bool limited, const std::string& subject) try {

@@ -27,6 +27,7 @@ inline constexpr Topic topics[] = {
     {"imprecise", Severity::noise, "raise --max-time"},
     {"few samples", Severity::noise, "raise --max-time"},
     {"busy machine", Severity::noise, "stop other work, or compare with opbench ab"},
+    {"oversubscribed", Severity::misleading, "lower --threads"},
     {"clock resolution", Severity::misleading, "use --exec-mode continuous"},
     {"page faults", Severity::caveat,
      "to leave it out, warm up with --malloc retain, or give the operator an out= tensor"},

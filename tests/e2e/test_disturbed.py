@@ -1,6 +1,7 @@
 """Every command that writes is killed, meets a full disk or has its descriptors closed, and is run again.
 What it leaves must be readable in between, and equal to an undisturbed run's in the end."""
 
+import csv
 import fcntl
 import json
 import os
@@ -21,6 +22,7 @@ from test_sweeps import wait_until
 from trace_files import ExecutionTrace, Tensor, kineto, span
 
 SWEEP = ["-c", "config.json", *QUICK, "--check", "--dump", "d.h5f", "--emit-batch", "b.batch"]
+ONE_CALL = ["--op", "torch.relu", "float32[8]", "--max-time", 0.01]
 ANY_CHANGE = ["--threshold", "1000000%"]
 
 # Each job's command, and the files that it makes. The first is the one that shows it to be under way.
@@ -44,8 +46,8 @@ JOBS = {
     "report": (["report", "made.json", "--html", "p.html"], ["p.html"]),
     "compare": (["compare", "made.json", "made.json", *ANY_CHANGE, "--html", "p.html"], ["p.html"]),
     "ab": (
-        ["ab", "--op", "torch.relu", "float32[8]", "--max-time", 0.01, *ANY_CHANGE, "--html", "ab.html"],
-        ["ab.html"],
+        ["ab", *ONE_CALL, *ANY_CHANGE, "--html", "ab.html", "--output", "ab.csv", "--force"],
+        ["ab.html", "ab.csv"],
     ),
     "link": (["trace", "link", "et.json", "kineto.json", "-o", "linked.txt"], ["linked.txt"]),
     "extract": (["trace", "extract", "et.json", "-o", "calls.txt"], ["calls.txt"]),
@@ -88,6 +90,8 @@ def content(path):
         return sorted(node["name"] for node in json.loads(path.read_text())["nodes"])
     if path.name == "ab.html":
         return path.read_text()[-30:]
+    if path.name == "ab.csv":
+        return [(row["key"], len(row)) for row in csv.DictReader(path.read_text().splitlines(), strict=True)]
     if path.suffix == ".json" and path.parent.name != "plan":
         rows = [json.loads(line) for line in path.read_text().split("\n")[:-1] if '"op_name"' in line[:12]]
         return {row["key"]: [row["status"], row.get("check"), row.get("follow_ups")] for row in rows}
@@ -172,7 +176,8 @@ def test_a_disturbed_job_ends_as_an_undisturbed_one(name, inputs, tmp_path):
     for disturb in [kill, fill_disk, close_descriptors]:
         job = Job(name, inputs, tmp_path / "job")
         if name not in GROWING:
-            shutil.copy(calm.folder / job.outputs[0], job.folder)
+            for output in job.outputs:
+                shutil.copy(calm.folder / output, job.folder)
         disturb(job, calm, chance)
         left = job.contents()
         assert name in GROWING or left == whole, disturb
