@@ -18,12 +18,12 @@ include(Targets)
 find_package(Threads REQUIRED)
 
 # Both programs use these, so they need nothing but nlohmann/json.
-foreach(folder text os spec stats protocol)
+foreach(folder text os spec/case stats protocol)
   add_subdirectory(src/${folder})
 endforeach()
 
 if(OPBENCH_CLI)
-  foreach(folder results client sweep report compare profilers trace numerics roofline cli)
+  foreach(folder spec results client sweep report compare profilers trace numerics roofline cli)
     add_subdirectory(src/${folder})
   endforeach()
 endif()

@@ -4,8 +4,8 @@
 #include <c10/core/GradMode.h>
 
 #include "ops/bind/stack.h"
-#include "ops/plan.h"
-#include "ops/rules/special.h"
+#include "ops/bound_case.h"
+#include "ops/rules/operator_rules.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/tensor.h"
 
@@ -32,15 +32,15 @@ void make_positive_definite(spec::Argument& described, const at::Tensor& matrix)
   matrix.diagonal(0, -2, -1).fill_(2 * matrix.size(-1));
 }
 
-void bind_dispatcher(Plan& plan, Workload& workload) {
-  const auto handle = plan.overload->handle;
+void bind_dispatcher(BoundCase& bound, Workload& workload) {
+  const auto handle = bound.overload->handle;
   if (const auto matrix = matrix_to_invert(handle.operator_name().name)) {
-    make_positive_definite(plan.input.items[*matrix].second, workload.arguments[*matrix].toTensor());
+    make_positive_definite(bound.input.items[*matrix].second, workload.arguments[*matrix].toTensor());
   }
-  workload.implementation = plan.overload->schema;
-  workload.dispatcher_name = plan.overload->name;
+  workload.implementation = bound.overload->schema;
+  workload.dispatcher_name = bound.overload->name;
   workload.random =
-      is_random(handle.operator_name().name, handle.hasTag(at::Tag::nondeterministic_seeded), plan.input);
+      is_random(handle.operator_name().name, handle.hasTag(at::Tag::nondeterministic_seeded), bound.input);
   if (!handle.hasTag(at::Tag::inplace_view)) {
     workload.call = [handle](Stack& stack) { handle.callBoxed(stack); };
     return;
@@ -55,9 +55,9 @@ void bind_dispatcher(Plan& plan, Workload& workload) {
   };
 }
 
-std::vector<const spec::Tensor*> tensors_to_make(Plan& plan) {
+std::vector<const spec::Tensor*> tensors_to_make(BoundCase& bound) {
   std::vector<const spec::Tensor*> tensors;
-  for (auto* values : {&plan.input, &plan.build}) {
+  for (auto* values : {&bound.input, &bound.build}) {
     for (auto& item : values->items) {
       for (const auto* tensor : tensors_of(item.second)) tensors.push_back(tensor);
     }
@@ -77,14 +77,14 @@ spec::Tensor uniform_tensor(c10::IntArrayRef shape, c10::ScalarType dtype, doubl
   return {.dtype = inputs::name_of(dtype), .shape = shape.vec(), .fill = spec::fill::Uniform{low, high}};
 }
 
-void check_registered_case(const Plan& plan, const spec::Case& c) {
-  if (plan.registered == nullptr || !plan.registered->op.check) return;
+void check_registered_case(const BoundCase& bound, const spec::Case& c) {
+  if (bound.registered == nullptr || !bound.registered->op.check) return;
   const StackMaker without_tensors{[](const spec::Tensor&) { return at::Tensor(); }};
   auto setup = setup_of(c, {});
-  setup.build = without_tensors(plan.registered->build, plan.build);
-  setup.input = without_tensors(plan.registered->input, plan.input);
+  setup.build = without_tensors(bound.registered->build, bound.build);
+  setup.input = without_tensors(bound.registered->input, bound.input);
   try {
-    plan.registered->op.check(setup);
+    bound.registered->op.check(setup);
   } catch (const c10::Error& error) {
     refuse_case(c, error.what_without_backtrace());
   } catch (const std::exception& error) {
@@ -94,35 +94,35 @@ void check_registered_case(const Plan& plan, const spec::Case& c) {
 
 Workload build_workload(const spec::Case& c, BuildOptions options) {
   if (options.reference) options.device = c10::kCPU;
-  auto plan = make_plan(c, options);
-  check_registered_case(plan, c);
+  auto bound = bind_case(c, options);
+  check_registered_case(bound, c);
   // Random operators draw from libtorch's generators, where an earlier case must leave no mark.
   at::manual_seed(options.seed);
   const c10::AutoGradMode no_graph(false);
 
   const auto maker = std::make_shared<inputs::TensorMaker>(
       inputs::TensorMaker{options.device, options.seed, options.reference, c.directory});
-  maker->check_room(tensors_to_make(plan));
+  maker->check_room(tensors_to_make(bound));
   StackMaker make_stack{std::ref(*maker), options.reference, options.reference};
-  auto input = make_stack(plan.signature(), plan.input);
+  auto input = make_stack(bound.signature(), bound.input);
   Workload workload{.arguments = input.values,
-                    .mutated = overwritten(plan.signature(), input.values),
-                    .grad_mode = plan.grad_mode,
+                    .mutated = overwritten(bound.signature(), input.values),
+                    .grad_mode = bound.grad_mode,
                     .implementation = c.op_name,
-                    .warnings = std::move(plan.warnings)};
-  if (plan.overload != nullptr) {
-    bind_dispatcher(plan, workload);
+                    .warnings = std::move(bound.warnings)};
+  if (bound.overload != nullptr) {
+    bind_dispatcher(bound, workload);
     return workload;
   }
   auto setup = setup_of(c, options);
   setup.input = std::move(input);
   // A module's weights are rounded to its own dtype before they are widened.
   make_stack.widen_dtypes = false;
-  setup.build = make_stack(plan.registered->build, plan.build);
+  setup.build = make_stack(bound.registered->build, bound.build);
   setup.uniform = [maker](c10::IntArrayRef shape, c10::ScalarType dtype, double low, double high) {
     return (*maker)(uniform_tensor(shape, dtype, low, high));
   };
-  plan.registered->op.prepare(setup, workload);
+  bound.registered->op.prepare(setup, workload);
   TORCH_CHECK(workload.call, c.op_name, ": its prepare function set no call");
   return workload;
 }
@@ -146,7 +146,7 @@ bool refuses_complex_gradients(const Workload& workload) {
 
 }  // namespace
 
-void resolve(const spec::Case& c) { check_registered_case(make_plan(c, {}), c); }
+void resolve(const spec::Case& c) { check_registered_case(bind_case(c, {}), c); }
 
 Workload make_workload(const spec::Case& c, const BuildOptions& options) {
   if (auto workload = build_workload(c, options); !refuses_complex_gradients(workload)) return workload;

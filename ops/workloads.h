@@ -22,7 +22,4 @@ void resolve(const spec::Case& c);
 /// Makes the inputs and binds the operator. The data depends on the seed and the case alone.
 Workload make_workload(const spec::Case& c, const BuildOptions& options);
 
-/// Loads a library of TORCH_LIBRARY operators or of operators written against include/opbench.
-void load_library(const std::string& path);
-
 }  // namespace opbench::ops

@@ -11,8 +11,16 @@
 namespace opbench::ops {
 namespace {
 
-/// The costs of conversions, ordered so that the cheapest overload is the one that Python picks.
-enum Cost : int { exact = 0, wrapped = 1, promoted = 2, spread = 4, reinterpreted = 8, impossible = 1 << 20 };
+/// The costs of conversions, ordered so that the cheapest overload is the one that Python picks. Each is
+/// twice the one before, so that a call may need two of a kind before the next kind is as good.
+enum Cost : int {
+  exact = 0,
+  wrapped = 1,        ///< A number as a 0-dim tensor; a keyword-only parameter given by position.
+  promoted = 2,       ///< A number as a Scalar; one integer for an int[N].
+  spread = 4,         ///< An integer as a real; several arguments as one list.
+  reinterpreted = 8,  ///< 2.0 or "2" as an integer; an integer as a dtype; None as a tensor.
+  impossible = 1 << 20
+};
 
 bool names_device(const std::string& name) {
   try {

@@ -7,10 +7,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "ops/catalog/libtorch_by_name.h"
+#include "ops/models/libtorch_by_name.h"
 #include "ops/models/models.h"
 #include "ops/torch_names/wrapper.h"
-#include "ops/workloads.h"
 #include "text/error.h"
 #include "text/strings.h"
 
@@ -108,7 +107,7 @@ void load_library(const std::string& path) {
   // Given a bare file name, dlopen would search the system's folders and not this one.
   const auto file = std::filesystem::exists(path) ? std::filesystem::absolute(path).string() : path;
   const auto known = catalog().operators.size();
-  load_libtorch();
+  models::load_libtorch();
   if (dlopen(file.c_str(), RTLD_NOW) == nullptr) {
     const std::string reason = dlerror();
     const bool mismatched =

@@ -31,4 +31,7 @@ struct Registered {
 const Registered* find_registered(const std::string& name);
 std::vector<std::string> registered_names();
 
+/// Loads a library of TORCH_LIBRARY operators or of operators written against include/opbench.
+void load_library(const std::string& path);
+
 }  // namespace opbench::ops

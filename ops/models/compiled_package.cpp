@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "ops/catalog/libtorch_by_name.h"
+#include "ops/models/libtorch_by_name.h"
 #include "ops/models/model_file.h"
 #include "ops/models/models.h"
 

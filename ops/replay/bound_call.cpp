@@ -1,7 +1,7 @@
 #include "ops/replay/bound_call.h"
 
 #include "ops/bind/stack.h"
-#include "ops/plan.h"
+#include "ops/bound_case.h"
 #include "runtime/inputs/dtype.h"
 #include "text/error.h"
 #include "text/strings.h"
@@ -29,10 +29,10 @@ BoundCall bind(const protocol::ReplayCall& call, const std::vector<protocol::Rep
     bound.skip = "this worker has no such operator; --load adds its library";
   }
   if (!bound.skip.empty()) return bound;
-  ops::Plan plan;
+  ops::BoundCase plan;
   try {
     plan =
-        ops::make_plan({.op_name = call.op_name, .config = call.config}, {.device = device, .no_grad = true});
+        ops::bind_case({.op_name = call.op_name, .config = call.config}, {.device = device, .no_grad = true});
   } catch (const InputError& error) {
     bound.skip = text::split(error.what(), '\n').front();
     return bound;

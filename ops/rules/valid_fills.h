@@ -8,8 +8,8 @@
 
 namespace opbench::ops {
 
-/// The steps that the rules in special.cpp are made of. None fails on a bad shape: the call reports that.
-/// None replaces a fill that the config gave.
+/// The fills that the rules in operator_rules.cpp are made of. None fails on a bad shape: the call reports
+/// that. None replaces a fill that the config gave.
 struct ValidFills {
   NamedValues& values;
   std::uint64_t seed = 0;

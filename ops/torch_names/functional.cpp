@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/torch_names/steps.h"
+#include "ops/torch_names/arguments.h"
 #include "ops/torch_names/wrapper.h"
 #include "text/error.h"
 #include "text/strings.h"
@@ -10,72 +10,72 @@
 namespace opbench::ops::python {
 namespace {
 
-void inplace(Draft& d) {
-  if (d.flag("inplace")) d.target += '_';
-  d.drop({"inplace"});
+void inplace(PythonCall& call) {
+  if (call.flag("inplace")) call.target += '_';
+  call.drop({"inplace"});
 }
 
-void dropout(Draft& d) {
-  d.rename("training", "train");
-  inplace(d);
+void dropout(PythonCall& call) {
+  call.rename("training", "train");
+  inplace(call);
 }
 
 template <std::size_t dims>
-void channel_dropout(Draft& d) {
-  auto& input = d.tensor("input");
+void channel_dropout(PythonCall& call) {
+  auto& input = call.tensor("input");
   // Python gives an unbatched input a batch of one.
   if (dims != 2 && input.shape.size() != dims + 2) {
     input.shape.insert(input.shape.begin(), 1);
     if (input.stride) input.stride->insert(input.stride->begin(), 1);
   }
-  dropout(d);
+  dropout(call);
 }
 
-void softmax(Draft& d) {
-  const auto rank = d.tensor("input").shape.size();
-  if (!d.given("dim")) d.set("dim", {std::int64_t{rank <= 1 || rank == 3 ? 0 : 1}});
-  d.drop({"_stacklevel"});
+void softmax(PythonCall& call) {
+  const auto rank = call.tensor("input").shape.size();
+  if (!call.given("dim")) call.set("dim", {std::int64_t{rank <= 1 || rank == 3 ? 0 : 1}});
+  call.drop({"_stacklevel"});
 }
 
-void max_pool(Draft& d) {
-  if (d.flag("return_indices")) d.target += "_with_indices";
-  d.drop({"return_indices"});
+void max_pool(PythonCall& call) {
+  if (call.flag("return_indices")) call.target += "_with_indices";
+  call.drop({"return_indices"});
 }
 
-void adaptive_pool(Draft& d) {
-  if (auto* sizes = as<spec::List>(d.at("output_size"))) {
-    const auto kept = last_sizes(d, "input", sizes->items.size());
+void adaptive_pool(PythonCall& call) {
+  if (auto* sizes = as<spec::List>(call.at("output_size"))) {
+    const auto kept = last_sizes(call, "input", sizes->items.size());
     for (std::size_t i = 0; i < kept.size(); ++i) {
       if (is_none(sizes->items[i])) sizes->items[i] = {kept[i]};
     }
   }
-  d.drop({"return_indices"});
+  call.drop({"return_indices"});
 }
 
-void max_unpool(Draft& d) {
-  const auto dims = spatial_dims(d);
-  const auto kernel = per_dimension(d, "kernel_size", dims);
-  const auto stride = d.given("stride") ? per_dimension(d, "stride", dims) : kernel;
-  const auto padding = per_dimension(d, "padding", dims);
-  auto sizes = last_sizes(d, "input", dims);
+void max_unpool(PythonCall& call) {
+  const auto dims = spatial_dims(call);
+  const auto kernel = per_dimension(call, "kernel_size", dims);
+  const auto stride = call.given("stride") ? per_dimension(call, "stride", dims) : kernel;
+  const auto padding = per_dimension(call, "padding", dims);
+  auto sizes = last_sizes(call, "input", dims);
   for (std::size_t i = 0; i < dims; ++i) sizes[i] = (sizes[i] - 1) * stride[i] + kernel[i] - 2 * padding[i];
-  if (d.given("output_size")) sizes = d.integers("output_size", dims);
+  if (call.given("output_size")) sizes = call.integers("output_size", dims);
   if (sizes.size() == dims + 2) sizes.erase(sizes.begin(), sizes.begin() + 2);
-  d.set("output_size", list_of(sizes));
-  d.set("stride", list_of(stride));
-  d.drop({"kernel_size"});
-  if (dims == 2) d.drop({"stride", "padding"});
+  call.set("output_size", list_of(sizes));
+  call.set("stride", list_of(stride));
+  call.drop({"kernel_size"});
+  if (dims == 2) call.drop({"stride", "padding"});
 }
 
-void with_cudnn(Draft& d) { d.set("cudnn_enabled", {true}); }
+void with_cudnn(PythonCall& call) { call.set("cudnn_enabled", {true}); }
 
-void embedding(Draft& d) {
-  if (d.given("max_norm")) unsupported("max_norm", "aten::embedding_renorm_ by itself");
-  d.drop({"max_norm", "norm_type"});
-  d.rename("input", "indices");
-  if (!d.given("padding_idx")) return d.drop({"padding_idx"});
-  const auto index = d.integer("padding_idx");
-  if (index < 0) d.set("padding_idx", {index + last_sizes(d, "weight", 2)[0]});
+void embedding(PythonCall& call) {
+  if (call.given("max_norm")) unsupported("max_norm", "aten::embedding_renorm_ by itself");
+  call.drop({"max_norm", "norm_type"});
+  call.rename("input", "indices");
+  if (!call.given("padding_idx")) return call.drop({"padding_idx"});
+  const auto index = call.integer("padding_idx");
+  if (index < 0) call.set("padding_idx", {index + last_sizes(call, "weight", 2)[0]});
 }
 
 void flatten(spec::Tensor& matrix) {
@@ -84,92 +84,94 @@ void flatten(spec::Tensor& matrix) {
   matrix.shape = {matrix.shape[0] * matrix.shape[1]};
 }
 
-void embedding_bag(Draft& d) {
-  number_choice(d, "mode", {"sum", "mean", "max"});
-  embedding(d);
-  const auto shape = d.tensor("indices").shape;
+void embedding_bag(PythonCall& call) {
+  number_choice(call, "mode", {"sum", "mean", "max"});
+  embedding(call);
+  const auto shape = call.tensor("indices").shape;
   if (shape.size() != 2) return;
   // Each row of a matrix is one bag.
-  if (d.given("offsets")) throw InputError("\"offsets\" must be None where the input is a matrix of bags.");
-  flatten(d.tensor("indices"));
-  if (d.given("per_sample_weights") && d.tensor("per_sample_weights").shape == shape) {
-    flatten(d.tensor("per_sample_weights"));
+  if (call.given("offsets"))
+    throw InputError("\"offsets\" must be None where the input is a matrix of bags.");
+  flatten(call.tensor("indices"));
+  if (call.given("per_sample_weights") && call.tensor("per_sample_weights").shape == shape) {
+    flatten(call.tensor("per_sample_weights"));
   }
-  d.set("offsets", {spec::Tensor{.dtype = d.tensor("indices").dtype, .shape = {shape[0]}}});
-  d.set("include_last_offset", {false});
+  call.set("offsets", {spec::Tensor{.dtype = call.tensor("indices").dtype, .shape = {shape[0]}}});
+  call.set("include_last_offset", {false});
 }
 
 /// One value for all spatial dimensions, as a list.
-void repeat_for(Draft& d, std::string_view name, std::size_t dims) {
-  if (d.given(name) && as<spec::List>(d.at(name)) == nullptr) {
-    d.set(name, {spec::List{std::vector<spec::Argument>(dims, d.at(name))}});
+void repeat_for(PythonCall& call, std::string_view name, std::size_t dims) {
+  if (call.given(name) && as<spec::List>(call.at(name)) == nullptr) {
+    call.set(name, {spec::List{std::vector<spec::Argument>(dims, call.at(name))}});
   }
 }
 
-void recompute_size(Draft& d, std::size_t dims) {
-  auto sizes = last_sizes(d, "input", dims);
-  const auto& factors = as<spec::List>(d.at("scale_factor"))->items;
+void recompute_size(PythonCall& call, std::size_t dims) {
+  auto sizes = last_sizes(call, "input", dims);
+  const auto& factors = as<spec::List>(call.at("scale_factor"))->items;
   for (std::size_t i = 0; i < std::min(dims, factors.size()); ++i) {
     const double factor = NamedValues{{{"scale_factor", factors[i]}}}.real("scale_factor");
     sizes[i] = static_cast<std::int64_t>(std::floor(static_cast<double>(sizes[i]) * factor));
   }
-  d.set("size", list_of(sizes));
-  d.set("scale_factor", {});
+  call.set("size", list_of(sizes));
+  call.set("scale_factor", {});
 }
 
-void interpolate(Draft& d) {
-  choice(d, "mode", {"nearest", "nearest-exact", "area", "linear", "bilinear", "bicubic", "trilinear"});
-  const auto mode = d.text("mode");
-  const auto rank = d.tensor("input").shape.size();
+void interpolate(PythonCall& call) {
+  choice(call, "mode", {"nearest", "nearest-exact", "area", "linear", "bilinear", "bicubic", "trilinear"});
+  const auto mode = call.text("mode");
+  const auto rank = call.tensor("input").shape.size();
   if (rank < 3 || rank > 5) throw InputError("its input must have 3, 4 or 5 dimensions.");
-  if (d.given("size") == d.given("scale_factor"))
+  if (call.given("size") == call.given("scale_factor"))
     throw InputError("give either \"size\" or \"scale_factor\".");
   const auto dims = rank - 2;
-  repeat_for(d, "size", dims);
-  repeat_for(d, "scale_factor", dims);
-  const bool recompute = d.given("recompute_scale_factor") && d.flag("recompute_scale_factor");
-  if (d.given("scale_factor") && (recompute || mode == "area")) recompute_size(d, dims);
+  repeat_for(call, "size", dims);
+  repeat_for(call, "scale_factor", dims);
+  const bool recompute = call.given("recompute_scale_factor") && call.flag("recompute_scale_factor");
+  if (call.given("scale_factor") && (recompute || mode == "area")) recompute_size(call, dims);
 
   const bool smooth = mode.ends_with("linear") || mode == "bicubic";
-  if (!smooth && d.given("align_corners")) throw InputError("mode " + mode + " takes no \"align_corners\".");
-  if (!d.given("align_corners")) d.set("align_corners", {false});
-  if (!smooth) d.drop({"align_corners"});
-  if (d.flag("antialias") && !mode.starts_with("bi"))
+  if (!smooth && call.given("align_corners"))
+    throw InputError("mode " + mode + " takes no \"align_corners\".");
+  if (!call.given("align_corners")) call.set("align_corners", {false});
+  if (!smooth) call.drop({"align_corners"});
+  if (call.flag("antialias") && !mode.starts_with("bi"))
     throw InputError("\"antialias\" needs mode bilinear or bicubic.");
   const auto suffix = std::to_string(dims) + "d";
   if (mode == "area") {
-    d.target = "aten::adaptive_avg_pool" + suffix;
-    d.drop({"scale_factor"});
+    call.target = "aten::adaptive_avg_pool" + suffix;
+    call.drop({"scale_factor"});
   } else if (mode == "nearest-exact") {
-    d.target = "aten::_upsample_nearest_exact" + suffix + ".vec";
+    call.target = "aten::_upsample_nearest_exact" + suffix + ".vec";
   } else {
-    d.target = d.flag("antialias") ? "aten::_upsample_" + mode + suffix + "_aa.vec"
-                                   : "aten::upsample_" + mode + suffix + ".vec";
+    call.target = call.flag("antialias") ? "aten::_upsample_" + mode + suffix + "_aa.vec"
+                                         : "aten::upsample_" + mode + suffix + ".vec";
   }
   if (smooth && dims != (mode == "linear" ? 1U : mode == "trilinear" ? 3U : 2U)) {
     throw InputError(text::concat("mode ", mode, " does not fit an input of ", rank, " dimensions."));
   }
-  d.rename("size", "output_size");
-  d.rename("scale_factor", "scale_factors");
-  d.drop({"mode", "recompute_scale_factor", "antialias"});
+  call.rename("size", "output_size");
+  call.rename("scale_factor", "scale_factors");
+  call.drop({"mode", "recompute_scale_factor", "antialias"});
 }
 
-void corners(Draft& d) {
-  if (!d.given("align_corners")) d.set("align_corners", {false});
+void corners(PythonCall& call) {
+  if (!call.given("align_corners")) call.set("align_corners", {false});
 }
 
-void grid_sample(Draft& d) {
-  number_choice(d, "mode", {"bilinear", "nearest", "bicubic"});
-  number_choice(d, "padding_mode", {"zeros", "border", "reflection"});
-  d.rename("mode", "interpolation_mode");
-  corners(d);
+void grid_sample(PythonCall& call) {
+  number_choice(call, "mode", {"bilinear", "nearest", "bicubic"});
+  number_choice(call, "padding_mode", {"zeros", "border", "reflection"});
+  call.rename("mode", "interpolation_mode");
+  corners(call);
 }
 
 }  // namespace
 
 std::vector<Wrapper> functional_wrappers() {
   std::vector<Wrapper> table;
-  const auto add = [&](const std::string& name, const std::string& parameters, void (*rewrite)(Draft&),
+  const auto add = [&](const std::string& name, const std::string& parameters, void (*rewrite)(PythonCall&),
                        const std::string& target = "") {
     table.push_back({functional + name, parameters, "aten::" + (target.empty() ? name : target), rewrite});
   };

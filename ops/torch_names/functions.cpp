@@ -3,86 +3,86 @@
 #include <numeric>
 
 #include "ops/bind/enums.h"
-#include "ops/torch_names/steps.h"
+#include "ops/torch_names/arguments.h"
 #include "ops/torch_names/wrapper.h"
 #include "text/error.h"
 
 namespace opbench::ops::python {
 namespace {
 
-void norm(Draft& d) {
-  const auto* name = as<std::string>(d.at("p"));
-  if (name != nullptr && choice(d, "p", {"fro", "nuc"}) == 1) {
-    d.target = "aten::linalg_matrix_norm";
-    if (!d.given("dim")) d.drop({"dim"});
-  } else if (name != nullptr || !d.given("p")) {
-    d.set("p", {std::int64_t{2}});
+void norm(PythonCall& call) {
+  const auto* name = as<std::string>(call.at("p"));
+  if (name != nullptr && choice(call, "p", {"fro", "nuc"}) == 1) {
+    call.target = "aten::linalg_matrix_norm";
+    if (!call.given("dim")) call.drop({"dim"});
+  } else if (name != nullptr || !call.given("p")) {
+    call.set("p", {std::int64_t{2}});
   }
-  d.rename("p", "ord");
+  call.rename("p", "ord");
 }
 
-void unique(Draft& d) {
-  if (d.given("dim")) {
-    d.target = "aten::unique_dim";
+void unique(PythonCall& call) {
+  if (call.given("dim")) {
+    call.target = "aten::unique_dim";
   } else {
-    d.drop({"dim"});
+    call.drop({"dim"});
   }
 }
 
-void tensordot(Draft& d) {
-  if (const auto* pair = as<spec::List>(d.at("dims"))) {
+void tensordot(PythonCall& call) {
+  if (const auto* pair = as<spec::List>(call.at("dims"))) {
     if (pair->items.size() != 2) throw InputError("\"dims\" must be a count, or two lists of dimensions.");
     const auto lists = pair->items;
-    d.set("dims_self", lists[0]);
-    d.set("dims_other", lists[1]);
+    call.set("dims_self", lists[0]);
+    call.set("dims_other", lists[1]);
   } else {
-    const auto count = d.integer("dims");
-    if (count < 0 || count > std::ssize(d.tensor("a").shape))
+    const auto count = call.integer("dims");
+    if (count < 0 || count > std::ssize(call.tensor("a").shape))
       throw InputError("\"a\" has fewer dimensions than \"dims\".");
     std::vector<std::int64_t> dims(count);
     std::iota(dims.begin(), dims.end(), -count);
-    d.set("dims_self", list_of(dims));
+    call.set("dims_self", list_of(dims));
     std::iota(dims.begin(), dims.end(), 0);
-    d.set("dims_other", list_of(dims));
+    call.set("dims_other", list_of(dims));
   }
-  d.drop({"dims"});
-  d.rename("a", "self");
-  d.rename("b", "other");
+  call.drop({"dims"});
+  call.rename("a", "self");
+  call.rename("b", "other");
 }
 
-void cdist(Draft& d) {
+void cdist(PythonCall& call) {
   const auto mode = choice(
-      d, "compute_mode",
+      call, "compute_mode",
       {"use_mm_for_euclid_dist_if_necessary", "use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist"});
-  d.set("compute_mode", mode == 0 ? spec::Argument{} : spec::Argument{mode});
+  call.set("compute_mode", mode == 0 ? spec::Argument{} : spec::Argument{mode});
 }
 
-void nonzero(Draft& d) {
-  if (d.flag("as_tuple")) d.target = "aten::nonzero_numpy";
-  d.drop({"as_tuple"});
+void nonzero(PythonCall& call) {
+  if (call.flag("as_tuple")) call.target = "aten::nonzero_numpy";
+  call.drop({"as_tuple"});
 }
 
 /// Tensor.to takes a device, a dtype or another tensor first.
-void to(Draft& d) {
-  const auto* word = as<std::string>(d.at("device"));
-  if (as<bool>(d.at("dtype")) != nullptr) {
+void to(PythonCall& call) {
+  const auto* word = as<std::string>(call.at("device"));
+  if (as<bool>(call.at("dtype")) != nullptr) {
     // In to(dtype, non_blocking, copy), each flag stands one place early.
-    if (d.flag("non_blocking")) d.set("copy", {true});
-    d.set("non_blocking", std::exchange(d.at("dtype"), {}));
+    if (call.flag("non_blocking")) call.set("copy", {true});
+    call.set("non_blocking", std::exchange(call.at("dtype"), {}));
   }
-  if (as<spec::Tensor>(d.at("device")) != nullptr) {
-    d.rename("device", "other");
-  } else if (word != nullptr && enum_value(Kind::dtype, *word) && !d.given("dtype")) {
-    d.drop({"dtype"});
-    d.rename("device", "dtype");
+  if (as<spec::Tensor>(call.at("device")) != nullptr) {
+    call.rename("device", "other");
+  } else if (word != nullptr && enum_value(Kind::dtype, *word) && !call.given("dtype")) {
+    call.drop({"dtype"});
+    call.rename("device", "dtype");
   }
-  if (!d.given("dtype")) d.drop({"dtype"});
+  if (!call.given("dtype")) call.drop({"dtype"});
 }
 
 /// Tensor.half and its kin. The target holds the dtype until here.
-void cast(Draft& d) {
-  d.set("dtype", {d.target});
-  d.target = "aten::to.dtype";
+void cast(PythonCall& call) {
+  call.set("dtype", {call.target});
+  call.target = "aten::to.dtype";
 }
 
 }  // namespace

@@ -1,31 +1,31 @@
 // Each loss as a function of torch.nn.functional and as a module of torch.nn.
 
-#include "ops/torch_names/steps.h"
+#include "ops/torch_names/arguments.h"
 #include "ops/torch_names/wrapper.h"
 
 namespace opbench::ops::python {
 namespace {
 
-void reduction(Draft& d) {
+void reduction(PythonCall& call) {
   // The two deprecated flags, where either is given, decide the reduction.
-  if (d.given("size_average") || d.given("reduce")) {
-    const auto is_on = [&](const char* name) { return !d.given(name) || d.flag(name); };
-    d.set("reduction", {std::string(!is_on("reduce") ? "none" : is_on("size_average") ? "mean" : "sum")});
+  if (call.given("size_average") || call.given("reduce")) {
+    const auto is_on = [&](const char* name) { return !call.given(name) || call.flag(name); };
+    call.set("reduction", {std::string(!is_on("reduce") ? "none" : is_on("size_average") ? "mean" : "sum")});
   }
-  d.drop({"size_average", "reduce"});
-  number_choice(d, "reduction", {"none", "mean", "sum"});
+  call.drop({"size_average", "reduce"});
+  number_choice(call, "reduction", {"none", "mean", "sum"});
 }
 
-void unweighted(Draft& d) {
-  if (d.given("weight")) unsupported("\"weight\"", "the loss with reduction \"none\"");
-  d.drop({"weight"});
-  reduction(d);
+void unweighted(PythonCall& call) {
+  if (call.given("weight")) unsupported("\"weight\"", "the loss with reduction \"none\"");
+  call.drop({"weight"});
+  reduction(call);
 }
 
-void kl_div(Draft& d) {
-  if (d.text("reduction") != "batchmean") return reduction(d);
-  d.target = functional + "kl_div.batchmean";
-  d.drop({"size_average", "reduce", "reduction"});
+void kl_div(PythonCall& call) {
+  if (call.text("reduction") != "batchmean") return reduction(call);
+  call.target = functional + "kl_div.batchmean";
+  call.drop({"size_average", "reduce", "reduction"});
 }
 
 struct Loss {
@@ -34,7 +34,7 @@ struct Loss {
   const char* inputs;
   const char* options;
   const char* target = nullptr;  ///< In ATen, if it has another name there.
-  void (*rewrite)(Draft&) = reduction;
+  void (*rewrite)(PythonCall&) = reduction;
 };
 
 }  // namespace

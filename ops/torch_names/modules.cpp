@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/torch_names/steps.h"
+#include "ops/torch_names/arguments.h"
 #include "ops/torch_names/wrapper.h"
 #include "text/error.h"
 #include "text/strings.h"
@@ -18,132 +18,136 @@ spec::Fill by_fan_in(std::int64_t fan_in) {
 }
 
 /// Replaces the flag "bias" with the tensor.
-void add_bias(Draft& d, std::int64_t size, std::int64_t fan_in) {
-  d.set("bias", d.flag("bias") ? d.weight({size}, by_fan_in(fan_in)) : spec::Argument{});
+void add_bias(PythonCall& call, std::int64_t size, std::int64_t fan_in) {
+  call.set("bias", call.flag("bias") ? call.weight({size}, by_fan_in(fan_in)) : spec::Argument{});
 }
 
-void pass_mode(Draft& d) { d.set("training", {d.training}); }
+void give_mode(PythonCall& call) { call.set("training", {call.training}); }
 
-void linear(Draft& d) {
-  const auto in = d.integer("in_features"), out = d.integer("out_features");
-  d.set("weight", d.weight({out, in}, by_fan_in(in)));
-  add_bias(d, out, in);
-  d.drop({"in_features", "out_features"});
+void linear(PythonCall& call) {
+  const auto in = call.integer("in_features"), out = call.integer("out_features");
+  call.set("weight", call.weight({out, in}, by_fan_in(in)));
+  add_bias(call, out, in);
+  call.drop({"in_features", "out_features"});
 }
 
-void bilinear(Draft& d) {
-  const auto in = d.integer("in1_features"), out = d.integer("out_features");
-  d.set("weight", d.weight({out, in, d.integer("in2_features")}, by_fan_in(in)));
-  add_bias(d, out, in);
-  d.drop({"in1_features", "in2_features", "out_features"});
+void bilinear(PythonCall& call) {
+  const auto in = call.integer("in1_features"), out = call.integer("out_features");
+  call.set("weight", call.weight({out, in, call.integer("in2_features")}, by_fan_in(in)));
+  add_bias(call, out, in);
+  call.drop({"in1_features", "in2_features", "out_features"});
 }
 
 /// Only padding with zeros is part of a convolution. Any other is a call of its own.
-void pad_first(Draft& d, const Shape& kernel) {
+void pad_first(PythonCall& call, const Shape& kernel) {
   const auto dims = kernel.size();
-  const bool named = as<std::string>(d.at("padding")) != nullptr;
-  const bool same = named && choice(d, "padding", {"valid", "same"}) == 1;
-  const auto padding = named ? Shape(dims, 0) : per_dimension(d, "padding", dims);
-  const auto dilation = per_dimension(d, "dilation", dims);
+  const bool named = as<std::string>(call.at("padding")) != nullptr;
+  const bool same = named && choice(call, "padding", {"valid", "same"}) == 1;
+  const auto padding = named ? Shape(dims, 0) : per_dimension(call, "padding", dims);
+  const auto dilation = per_dimension(call, "dilation", dims);
   Shape sides;
   for (auto dim = dims; dim-- > 0;) {
     const auto total = same ? dilation[dim] * (kernel[dim] - 1) : 2 * padding[dim];
     sides.insert(sides.end(), {total / 2, total - total / 2});
   }
-  d.set("padding", list_of(sides));
-  d.target = functional + "conv.padded";
+  call.set("padding", list_of(sides));
+  call.target = functional + "conv.padded";
 }
 
-void convolution(Draft& d) {
-  const auto in = d.integer("in_channels"), out = d.integer("out_channels"), groups = d.integer("groups");
+void convolution(PythonCall& call) {
+  const auto in = call.integer("in_channels"), out = call.integer("out_channels"),
+             groups = call.integer("groups");
   if (groups < 1 || in % groups != 0 || out % groups != 0) {
     throw InputError("\"groups\" must divide both \"in_channels\" and \"out_channels\".");
   }
-  auto shape = d.find("output_padding") != nullptr ? Shape{in, out / groups} : Shape{out, in / groups};
+  auto shape = call.find("output_padding") != nullptr ? Shape{in, out / groups} : Shape{out, in / groups};
   auto fan_in = shape[1];
-  for (const auto size : per_dimension(d, "kernel_size", spatial_dims(d))) {
+  for (const auto size : per_dimension(call, "kernel_size", spatial_dims(call))) {
     shape.push_back(size);
     fan_in *= size;
   }
-  d.set("weight", d.weight(shape, by_fan_in(fan_in)));
+  call.set("weight", call.weight(shape, by_fan_in(fan_in)));
   // A channels-last model holds its weights that way too. Otherwise every call would convert them.
-  if (shape.size() == d.tensor("input").shape.size())
-    d.tensor("weight").memory_format = d.tensor("input").memory_format;
-  add_bias(d, out, fan_in);
-  d.drop({"in_channels", "out_channels", "kernel_size"});
-  if (choice(d, "padding_mode", {"zeros", "reflect", "replicate", "circular"}) == 0)
-    return d.drop({"padding_mode"});
-  if (d.find("output_padding") != nullptr) throw InputError("a transposed convolution pads only with zeros.");
-  pad_first(d, {shape.begin() + 2, shape.end()});
+  if (shape.size() == call.tensor("input").shape.size())
+    call.tensor("weight").memory_format = call.tensor("input").memory_format;
+  add_bias(call, out, fan_in);
+  call.drop({"in_channels", "out_channels", "kernel_size"});
+  if (choice(call, "padding_mode", {"zeros", "reflect", "replicate", "circular"}) == 0)
+    return call.drop({"padding_mode"});
+  if (call.find("output_padding") != nullptr)
+    throw InputError("a transposed convolution pads only with zeros.");
+  pad_first(call, {shape.begin() + 2, shape.end()});
 }
 
-void add_affine(Draft& d, std::string_view flag, const Shape& shape) {
-  const bool affine = d.flag(flag);
-  d.set("weight", affine ? d.weight(shape, spec::fill::Constant{1.0}) : spec::Argument{});
-  if (d.find("bias") != nullptr) {
-    d.set("bias", affine && d.flag("bias") ? d.weight(shape, spec::fill::Constant{0.0}) : spec::Argument{});
+void add_affine(PythonCall& call, std::string_view flag, const Shape& shape) {
+  const bool affine = call.flag(flag);
+  call.set("weight", affine ? call.weight(shape, spec::fill::Constant{1.0}) : spec::Argument{});
+  if (call.find("bias") != nullptr) {
+    call.set("bias",
+             affine && call.flag("bias") ? call.weight(shape, spec::fill::Constant{0.0}) : spec::Argument{});
   }
-  d.drop({flag});
+  call.drop({flag});
 }
 
-void tracked_norm(Draft& d) {
-  const Shape shape = {d.integer("num_features")};
-  const bool tracks = d.flag("track_running_stats");
-  add_affine(d, "affine", shape);
-  d.set("running_mean", tracks ? d.buffer(shape, 0) : spec::Argument{});
-  d.set("running_var", tracks ? d.buffer(shape, 1) : spec::Argument{});
-  d.set(d.target.ends_with("batch_norm") ? "training" : "use_input_stats", {d.training || !tracks});
-  if (!d.given("momentum")) d.set("momentum", {1.0});
-  d.drop({"num_features", "track_running_stats"});
+void tracked_norm(PythonCall& call) {
+  const Shape shape = {call.integer("num_features")};
+  const bool tracks = call.flag("track_running_stats");
+  add_affine(call, "affine", shape);
+  call.set("running_mean", tracks ? call.buffer(shape, 0) : spec::Argument{});
+  call.set("running_var", tracks ? call.buffer(shape, 1) : spec::Argument{});
+  call.set(call.target.ends_with("batch_norm") ? "training" : "use_input_stats", {call.training || !tracks});
+  if (!call.given("momentum")) call.set("momentum", {1.0});
+  call.drop({"num_features", "track_running_stats"});
 }
 
 template <std::size_t dims>
-void instance_norm(Draft& d) {
-  auto& input = d.tensor("input");
+void instance_norm(PythonCall& call) {
+  auto& input = call.tensor("input");
   if (input.shape.size() == dims + 1) {
     input.shape.insert(input.shape.begin(), 1);
     if (input.stride) input.stride->insert(input.stride->begin(), 1);
   }
-  tracked_norm(d);
+  tracked_norm(call);
 }
 
-void layer_norm(Draft& d) {
-  const auto shape = d.integers("normalized_shape", 1);
-  d.set("normalized_shape", list_of(shape));
-  add_affine(d, "elementwise_affine", shape);
+void layer_norm(PythonCall& call) {
+  const auto shape = call.integers("normalized_shape", 1);
+  call.set("normalized_shape", list_of(shape));
+  add_affine(call, "elementwise_affine", shape);
 }
 
-void group_norm(Draft& d) {
-  add_affine(d, "affine", {d.integer("num_channels")});
-  d.drop({"num_channels"});
+void group_norm(PythonCall& call) {
+  add_affine(call, "affine", {call.integer("num_channels")});
+  call.drop({"num_channels"});
 }
 
-void table_of_embeddings(Draft& d) {
-  d.set("weight", d.weight({d.integer("num_embeddings"), d.integer("embedding_dim")}, spec::fill::Normal{}));
-  d.drop({"num_embeddings", "embedding_dim"});
+void table_of_embeddings(PythonCall& call) {
+  call.set("weight", call.weight({call.integer("num_embeddings"), call.integer("embedding_dim")},
+                                 spec::fill::Normal{}));
+  call.drop({"num_embeddings", "embedding_dim"});
 }
 
-void prelu(Draft& d) {
-  d.set("weight", d.weight({d.integer("num_parameters")}, spec::fill::Constant{d.real("init")}));
-  d.drop({"num_parameters", "init"});
+void prelu(PythonCall& call) {
+  call.set("weight", call.weight({call.integer("num_parameters")}, spec::fill::Constant{call.real("init")}));
+  call.drop({"num_parameters", "init"});
 }
 
-void relu6(Draft& d) {
-  d.set("min_val", {0.0});
-  d.set("max_val", {6.0});
+void relu6(PythonCall& call) {
+  call.set("min_val", {0.0});
+  call.set("max_val", {6.0});
 }
 
 /// The target holds the mode and the number of dimensions until here, as in "reflect2d".
-void padding(Draft& d) {
-  d.set("pad", list_of(per_dimension(d, "padding", 2 * spatial_dims(d))));
-  d.drop({"padding"});
-  d.set("mode", {d.target.substr(0, d.target.size() - 2)});
-  d.target = "aten::pad";
+void padding(PythonCall& call) {
+  call.set("pad", list_of(per_dimension(call, "padding", 2 * spatial_dims(call))));
+  call.drop({"padding"});
+  call.set("mode", {call.target.substr(0, call.target.size() - 2)});
+  call.target = "aten::pad";
 }
 
 void add_layers(std::vector<Wrapper>& table) {
   const auto add = [&](const std::string& name, const std::string& build, const std::string& target,
-                       void (*rewrite)(Draft&) = nullptr, const std::string& input = "input") {
+                       void (*rewrite)(PythonCall&) = nullptr, const std::string& input = "input") {
     table.push_back({"torch.nn." + name, input, functional + target, rewrite, build});
   };
   add("Linear", "in_features, out_features, bias=True", "linear", linear);
@@ -174,7 +178,7 @@ void add_layers(std::vector<Wrapper>& table) {
         "avg_pool" + n);
     add("AdaptiveAvgPool" + n, "output_size", "adaptive_avg_pool" + n);
     add("AdaptiveMaxPool" + n, "output_size, return_indices=False", "adaptive_max_pool" + n);
-    add("Dropout" + n, "p=0.5, inplace=False", "dropout" + n, pass_mode);
+    add("Dropout" + n, "p=0.5, inplace=False", "dropout" + n, give_mode);
     add("LPPool" + n, "norm_type, kernel_size, stride=None, ceil_mode=False", "lp_pool" + n);
     if (n != "1d") {
       add("MaxUnpool" + n, "kernel_size, stride=None, padding=0", "max_unpool" + n, nullptr,
@@ -199,9 +203,9 @@ void add_layers(std::vector<Wrapper>& table) {
       "num_embeddings, embedding_dim, max_norm=None, norm_type=2.0, scale_grad_by_freq=False, mode='mean', "
       "sparse=False, *, include_last_offset=False, padding_idx=None",
       "embedding_bag", table_of_embeddings, "input, offsets=None, per_sample_weights=None");
-  add("Dropout", "p=0.5, inplace=False", "dropout", pass_mode);
-  add("AlphaDropout", "p=0.5, inplace=False", "alpha_dropout", pass_mode);
-  add("FeatureAlphaDropout", "p=0.5, inplace=False", "feature_alpha_dropout", pass_mode);
+  add("Dropout", "p=0.5, inplace=False", "dropout", give_mode);
+  add("AlphaDropout", "p=0.5, inplace=False", "alpha_dropout", give_mode);
+  add("FeatureAlphaDropout", "p=0.5, inplace=False", "feature_alpha_dropout", give_mode);
   add("Upsample",
       "size=None, scale_factor=None, mode='nearest', align_corners=None, recompute_scale_factor=None",
       "interpolate");
@@ -217,7 +221,7 @@ void add_layers(std::vector<Wrapper>& table) {
 
 void add_activations(std::vector<Wrapper>& table) {
   const auto add = [&](const std::string& name, const std::string& build, const std::string& target,
-                       void (*rewrite)(Draft&) = nullptr) {
+                       void (*rewrite)(PythonCall&) = nullptr) {
     table.push_back({"torch.nn." + name, "input", functional + target, rewrite, build});
   };
   for (const auto* name : {"ReLU", "SELU", "SiLU", "Mish", "Hardswish", "Hardsigmoid"}) {
@@ -232,7 +236,7 @@ void add_activations(std::vector<Wrapper>& table) {
   add("GLU", "dim=-1", "glu");
   add("LeakyReLU", "negative_slope=0.01, inplace=False", "leaky_relu");
   add("PReLU", "num_parameters=1, init=0.25", "prelu", prelu);
-  add("RReLU", "lower=0.125, upper=0.3333333333333333, inplace=False", "rrelu", pass_mode);
+  add("RReLU", "lower=0.125, upper=0.3333333333333333, inplace=False", "rrelu", give_mode);
   add("Hardtanh", "min_val=-1.0, max_val=1.0, inplace=False", "hardtanh");
   add("Hardshrink", "lambd=0.5", "hardshrink");
   add("Softshrink", "lambd=0.5", "softshrink");

@@ -56,7 +56,7 @@ const std::map<std::string, std::string>& builtins() {
 
 }  // namespace
 
-spec::Argument Draft::weight(std::vector<std::int64_t> shape, spec::Fill fill) const {
+spec::Argument PythonCall::weight(std::vector<std::int64_t> shape, spec::Fill fill) const {
   if (std::any_of(shape.begin(), shape.end(), [](auto size) { return size < 0; })) {
     throw InputError("its build gives a weight the shape [" + text::join(shape, ", ") + "].");
   }
@@ -66,7 +66,7 @@ spec::Argument Draft::weight(std::vector<std::int64_t> shape, spec::Fill fill) c
                        .fill = std::move(fill)}};
 }
 
-spec::Argument Draft::buffer(std::vector<std::int64_t> shape, double value) const {
+spec::Argument PythonCall::buffer(std::vector<std::int64_t> shape, double value) const {
   auto argument = weight(std::move(shape), spec::fill::Constant{value});
   as<spec::Tensor>(argument)->requires_grad = false;
   return argument;
@@ -78,20 +78,20 @@ std::string Wrapper::build_parameters() const {
   return *build + (build->empty() ? "" : ", ") + star + "dtype=None, training=True";
 }
 
-void Wrapper::apply(Draft& draft) const {
+void Wrapper::apply(PythonCall& call) const {
   if (build) {
-    if (draft.given("dtype")) {
-      const auto name = draft.text("dtype");
+    if (call.given("dtype")) {
+      const auto name = call.text("dtype");
       const auto* dtype = spec::find_dtype(name);
       if (dtype == nullptr)
         throw InputError("unknown dtype \"" + name + "\"." +
                          text::did_you_mean(name, spec::dtype_spellings()));
-      draft.dtype = dtype->name;
+      call.dtype = dtype->name;
     }
-    draft.training = draft.flag("training");
-    draft.drop({"dtype", "training"});
+    call.training = call.flag("training");
+    call.drop({"dtype", "training"});
   }
-  if (rewrite != nullptr) rewrite(draft);
+  if (rewrite != nullptr) rewrite(call);
 }
 
 const Wrapper* find_wrapper(const std::string& name) {

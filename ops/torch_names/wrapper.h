@@ -12,7 +12,7 @@
 namespace opbench::ops::python {
 
 /// A call on its way from one name to the next. Its items become the target's keyword arguments.
-struct Draft : NamedValues {
+struct PythonCall : NamedValues {
   std::string target;
   std::string dtype;     ///< Of a module's weights.
   bool training = true;  ///< A module's mode.
@@ -26,12 +26,12 @@ struct Wrapper {
   std::string name;
   std::string input;  ///< Parameters as Python writes them.
   std::string target;
-  void (*rewrite)(Draft&) = nullptr;
+  void (*rewrite)(PythonCall&) = nullptr;
   std::optional<std::string> build;  ///< A module's constructor.
 
   /// `build`, and what every module takes.
   std::string build_parameters() const;
-  void apply(Draft& draft) const;
+  void apply(PythonCall& call) const;
 };
 
 const Wrapper* find_wrapper(const std::string& name);

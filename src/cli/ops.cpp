@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "client/worker.h"
 #include "protocol/catalog.h"
-#include "text/strings.h"
+#include "spec/syntax/document.h"
 
 namespace opbench::cli {
 namespace {
@@ -18,23 +18,9 @@ struct OpsFlags {
   report::Format format = report::Format::table;
 };
 
-/// Indented, but with each argument and each short list on one line, as people write configs.
-std::string config_text(const Json& value, const std::string& indent = "") {
-  if (!value.is_structured()) return to_line(value);
-  const bool one_line = value.contains("type") || to_line(value).find('{', 1) == std::string::npos;
-  const std::string inner = indent + "  ";
-  std::vector<std::string> items;
-  for (const auto& [key, item] : value.items()) {
-    items.push_back((value.is_object() ? to_line(key) + ": " : "") + config_text(item, inner));
-  }
-  const auto body =
-      one_line ? text::join(items, ", ") : "\n" + inner + text::join(items, ",\n" + inner) + "\n" + indent;
-  return value.is_object() ? "{" + body + "}" : "[" + body + "]";
-}
-
 Exit print_template(const OpsFlags& flags) {
   const auto made = client::Worker(flags.worker).ask(protocol::MakeTemplate{flags.pattern});
-  std::cout << config_text(made.config) << '\n';
+  std::cout << spec::config_text(made.config) << '\n';
   if (!made.problem.empty()) spdlog::warn("Edit this before it can run: {}", made.problem);
   return Exit::ok;
 }

@@ -1,4 +1,4 @@
-opbench_library(protocol PUBLIC opbench_spec opbench_stats opbench_os)
+opbench_library(protocol PUBLIC opbench_case opbench_stats opbench_os)
 
 set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 add_custom_target(

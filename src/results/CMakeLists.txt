@@ -1,1 +1,1 @@
-opbench_library(results PUBLIC opbench_protocol PRIVATE spdlog::spdlog fmt::fmt)
+opbench_library(results PUBLIC opbench_protocol opbench_spec PRIVATE spdlog::spdlog fmt::fmt)

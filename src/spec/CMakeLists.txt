@@ -1,1 +1,1 @@
-opbench_library(spec FOLDERS case syntax expand PUBLIC opbench_text)
+opbench_library(spec FOLDERS syntax expand PUBLIC opbench_case)

@@ -8,14 +8,14 @@
 namespace opbench::text {
 namespace {
 
-/// `steps` pairs each unit with how many of it make the next.
-std::string scaled(double value, std::initializer_list<std::pair<const char*, double>> steps) {
-  const auto* step = steps.begin();
-  while (step + 1 != steps.end() && std::abs(value) >= step->second - 0.5) value /= (step++)->second;
+/// `units` pairs each unit with how many of it make the next.
+std::string scaled(double value, std::initializer_list<std::pair<const char*, double>> units) {
+  const auto* unit = units.begin();
+  while (unit + 1 != units.end() && std::abs(value) >= unit->second - 0.5) value /= (unit++)->second;
   const double size = std::abs(value);
   std::ostringstream out;
   out << std::fixed << std::setprecision(size >= 99.95 || size == 0 ? 0 : (size >= 9.995 ? 1 : 2)) << value
-      << ' ' << step->first;
+      << ' ' << unit->first;
   return out.str();
 }
 

@@ -1,4 +1,4 @@
-#include "ops/catalog/config_template.h"
+#include "ops/browse/config_template.h"
 
 #include <gmock/gmock.h>
 

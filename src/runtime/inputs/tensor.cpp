@@ -30,7 +30,7 @@ using Sizes = std::vector<std::int64_t>;
 
 /// Bytes of host memory: the tensor's own, and those needed only while it is made.
 struct Footprint {
-  double kept, passing;
+  double kept, temporary;
 };
 
 class TensorBuilder {
@@ -59,8 +59,8 @@ class TensorBuilder {
   }
 
   void check_room() const {
-    const auto [kept, passing] = footprint();
-    require_memory(kept + passing, spec_.dtype + "[" + text::join(spec_.shape, ",") + "]");
+    const auto [kept, temporary] = footprint();
+    require_memory(kept + temporary, spec_.dtype + "[" + text::join(spec_.shape, ",") + "]");
   }
 
   at::Tensor build() {

@@ -35,7 +35,8 @@ std::string shown(const Json& value) {
   if (value.is_number_float() && !std::isfinite(value.get<double>()))
     return std::to_string(value.get<double>());
   std::string line = to_line(value);
-  std::size_t cut = 80;
+  constexpr std::size_t longest = 80;
+  std::size_t cut = longest;
   if (line.size() <= cut) return line;
   while ((line[cut] & 0xC0) == 0x80) --cut;  // Not within a UTF-8 character.
   return line.substr(0, cut) + "...";

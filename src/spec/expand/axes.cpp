@@ -11,12 +11,14 @@
 namespace opbench::spec {
 namespace {
 
-Series series_of(std::vector<Pattern> values) {
+AxisValues listing_of(std::vector<JsonExpression> values) {
   const auto size = values.size();
   return {.listed = std::move(values), .size = size};
 }
 
-Pattern fixed(const Json& source, std::int64_t value) { return {&source, Expression{.literal = value}}; }
+JsonExpression fixed(const Json& source, std::int64_t value) {
+  return {&source, Expression{.literal = value}};
+}
 
 /// Whether the axis gives a call a number by itself, where 1.0 is not the same as 1. In a list it is a size.
 bool is_passed_as_number(const Json& config, const std::string& name) {
@@ -35,33 +37,33 @@ bool is_passed_as_number(const Json& config, const std::string& name) {
 
 /// Sizes that a spreadsheet or a script wrote as 64.0 or "64" become integers, unless they stand among other
 /// values.
-Series with_plain_integers(Series series, bool keeps_reals) {
-  const auto whole = [&](const Pattern& value) {
+AxisValues with_plain_integers(AxisValues axis, bool keeps_reals) {
+  const auto whole = [&](const JsonExpression& value) {
     return value.constant() && whole_number(*value.source) &&
            !(keeps_reals && value.source->is_number_float());
   };
-  if (std::ranges::all_of(series.listed, whole)) {
-    for (Pattern& value : series.listed) value = fixed(*value.source, as_integer(*value.source));
+  if (std::ranges::all_of(axis.listed, whole)) {
+    for (JsonExpression& value : axis.listed) value = fixed(*value.source, as_integer(*value.source));
   }
-  return series;
+  return axis;
 }
 
-Series read_powers_of_two(const Json& bounds) {
+AxisValues read_powers_of_two(const Json& bounds) {
   if (as_list(bounds).size() != 2) throw Fault(bounds, "expected [min, max], found " + shown(bounds) + ".");
   const auto low = as_integer(bounds.front(), 1), high = as_integer(bounds.back(), 1);
-  std::vector<Pattern> powers;
+  std::vector<JsonExpression> powers;
   for (int shift = 0; shift < 63; ++shift) {
     const auto power = std::int64_t{1} << shift;
     if (power >= low && power <= high) powers.push_back(fixed(bounds, power));
   }
   if (powers.empty()) throw Fault(bounds, "no power of two lies in " + shown(bounds) + ". Give [min, max].");
-  return series_of(std::move(powers));
+  return listing_of(std::move(powers));
 }
 
-Series read_series(const Json& source, const std::vector<std::string>& earlier) {
+AxisValues read_axis_values(const Json& source, const std::vector<std::string>& earlier) {
   if (source.is_array()) return read_choices(source, earlier);
   if (!source.is_object() || find_field(source, "type") != nullptr) {
-    return series_of({make_pattern(source, earlier)});
+    return listing_of({compile_json(source, earlier)});
   }
   check_keys(source, {"range", "pow2"});
   const Json* range = find_field(source, "range");
@@ -70,18 +72,18 @@ Series read_series(const Json& source, const std::vector<std::string>& earlier) 
   return range != nullptr ? read_range(*range) : read_powers_of_two(*powers);
 }
 
-Series read_column(const Json& rows, const std::vector<std::string>& names, std::size_t column,
-                   const std::vector<std::string>& earlier) {
-  if (names.size() == 1) return read_series(rows, earlier);
+AxisValues read_column(const Json& rows, const std::vector<std::string>& names, std::size_t column,
+                       const std::vector<std::string>& earlier) {
+  if (names.size() == 1) return read_axis_values(rows, earlier);
   if (as_list(rows).empty()) throw Fault(rows, "the list of values is empty.");
-  std::vector<Pattern> values;
+  std::vector<JsonExpression> values;
   for (const Json& row : as_list(rows)) {
     if (!row.is_array() || row.size() != names.size()) {
       throw Fault(row, "expected a list [" + text::join(names, ", ") + "], found " + shown(row) + ".");
     }
-    values.push_back(make_pattern(row[column], earlier));
+    values.push_back(compile_json(row[column], earlier));
   }
-  return series_of(std::move(values));
+  return listing_of(std::move(values));
 }
 
 std::size_t weight(const Json& value) {
@@ -131,10 +133,10 @@ class AxesReader {
         throw Fault(values, "an earlier axis uses $DEVICE, which this one would hide. Put this one first.");
       if (axes.names.size() == max_axes)
         throw Fault(values, "more than the limit of " + std::to_string(max_axes) + " axes.");
-      Series series = with_plain_integers(read_column(values, names, column, axes.names),
-                                          is_passed_as_number(config_, names[column]));
-      series.zipped = std::exchange(zipped, true);
-      axes.product.add(std::move(series));
+      AxisValues axis = with_plain_integers(read_column(values, names, column, axes.names),
+                                            is_passed_as_number(config_, names[column]));
+      axis.zipped = std::exchange(zipped, true);
+      axes.product.add(std::move(axis));
       axes.names.push_back(names[column]);
     }
     used_device_ |= mentions_axis(to_line(values), device_variable);
@@ -151,7 +153,7 @@ std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) {
   return __builtin_mul_overflow(a, b, &a) ? UINT64_MAX : a;
 }
 
-Series read_range(const Json& bounds) {
+AxisValues read_range(const Json& bounds) {
   if (!bounds.is_array() || bounds.size() < 2 || bounds.size() > 3) {
     throw Fault(bounds, "a range is [min, max] or [min, max, step], not " + shown(bounds) + ".");
   }
@@ -163,28 +165,28 @@ Series read_range(const Json& bounds) {
   return {.first = first, .step = step, .size = std::min(steps, UINT64_MAX - 1) + 1};
 }
 
-Series read_choices(const Json& list, const std::vector<std::string>& axis_names) {
+AxisValues read_choices(const Json& list, const std::vector<std::string>& axis_names) {
   if (as_list(list).empty()) throw Fault(list, "the list of values is empty.");
-  std::vector<Pattern> values;
-  for (const Json& value : as_list(list)) values.push_back(make_pattern(value, axis_names));
-  return series_of(std::move(values));
+  std::vector<JsonExpression> values;
+  for (const Json& value : as_list(list)) values.push_back(compile_json(value, axis_names));
+  return listing_of(std::move(values));
 }
 
-void Product::add(Series series) {
-  if (!series.zipped) size_ = saturating_product(size_, series.size);
-  series_.push_back(std::move(series));
+void Product::add(AxisValues axis) {
+  if (!axis.zipped) size_ = saturating_product(size_, axis.size);
+  axes_.push_back(std::move(axis));
 }
 
 void Product::bind(std::uint64_t index, Variables& variables) const {
   std::uint64_t period = size_;
-  for (const Series& series : series_) {
-    if (!series.zipped) period /= series.size;
-    const std::uint64_t at = index / period % series.size;
-    if (series.listed.empty()) {
-      variables.axes.emplace_back(static_cast<std::int64_t>(series.first + at * series.step));
+  for (const AxisValues& axis : axes_) {
+    if (!axis.zipped) period /= axis.size;
+    const std::uint64_t at = index / period % axis.size;
+    if (axis.listed.empty()) {
+      variables.axes.emplace_back(static_cast<std::int64_t>(axis.first + at * axis.step));
       continue;
     }
-    const Pattern& value = series.listed[at];
+    const JsonExpression& value = axis.listed[at];
     variables.axes.push_back(value.fill(variables));
     // Axes that each repeat the one before would otherwise double in size until memory ran out.
     if (!value.constant() && weight(variables.axes.back()) > max_expression) {

@@ -4,36 +4,38 @@
 #include <string>
 #include <vector>
 
-#include "spec/syntax/pattern.h"
+#include "spec/syntax/json_expression.h"
 #include "text/json.h"
 
 namespace opbench::spec {
 
 /// The values of an axis or of a `__range__`: those listed, or else first, first + step, ...
-struct Series {
-  std::vector<Pattern> listed;
+struct AxisValues {
+  std::vector<JsonExpression> listed;
   std::int64_t first = 0, step = 1;
   std::uint64_t size = 0;
-  bool zipped = false;  ///< Moves together with the series before it.
+  bool zipped = false;  ///< Moves together with the axis before it.
 };
 
 /// [min, max] or [min, max, step], inclusive. Throws Fault.
-Series read_range(const Json& bounds);
+AxisValues read_range(const Json& bounds);
 /// A list of values, which may use the axes named. Throws Fault.
-Series read_choices(const Json& list, const std::vector<std::string>& axis_names);
+AxisValues read_choices(const Json& list, const std::vector<std::string>& axis_names);
 
-/// The product of several series. The first varies slowest.
+/// The product of several axes. A combination's number is read as a numeral with one digit for each axis,
+/// whose base is that axis's size, so any combination can be had with no list of them. The first varies
+/// slowest.
 class Product {
  public:
-  void add(Series series);
-  std::size_t dimensions() const { return series_.size(); }
+  void add(AxisValues axis);
+  std::size_t dimensions() const { return axes_.size(); }
   /// Stops at UINT64_MAX.
   std::uint64_t size() const { return size_; }
   /// Appends the values of combination `index`. Throws Fault.
   void bind(std::uint64_t index, Variables& variables) const;
 
  private:
-  std::vector<Series> series_;
+  std::vector<AxisValues> axes_;
   std::uint64_t size_ = 1;
 };
 

@@ -44,7 +44,7 @@ void read_config(const Json& source, Config& config, std::vector<AxisOverride>& 
   check_keys(source, {"build", "input", "axes", "where"});
   config.source = &source;
   if (const Json* axes = given(source, "axes")) config.axes = read_axes(*axes, source, overrides);
-  if (const Json* where = given(source, "where")) config.where = make_formula(*where, config.axes.names);
+  if (const Json* where = given(source, "where")) config.where = compile_text(*where, config.axes.names);
   if (const Json* build = given(source, "build"); build != nullptr && !build->empty()) {
     config.builds = read_entries(*build, config, "build", config.build_iterator);
   }

@@ -22,7 +22,7 @@ struct Config {
   std::string device = "cpu";  ///< The value of $DEVICE.
   Iterator build_iterator = Iterator::plain, input_iterator = Iterator::plain;
   Axes axes;
-  std::optional<Pattern> where;
+  std::optional<JsonExpression> where;
   std::vector<Entry> builds, inputs;
   std::vector<std::string> origins;  ///< One for each input.
 

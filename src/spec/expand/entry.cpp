@@ -27,74 +27,74 @@ class Entry::Compiler {
   Compiler(Entry& entry, const std::vector<std::string>& axis_names, const std::string& side, bool macros)
       : entry_(entry), names_(axis_names), side_(side), macros_(macros) {}
 
-  Pattern call(const Json& source) {
+  JsonExpression call(const Json& source) {
     side_ == "input" ? check_keys(source, {"args", "kwargs", "count"})
                      : check_keys(source, {"args", "kwargs"});
-    Pattern pattern{.source = &source, .composed = true};
+    JsonExpression compiled{.source = &source, .composed = true};
     for (const auto& [key, value] : as_object(source)) {
-      pattern.add(key, key == "count" ? make_pattern(value, names_) : Pattern{&value});
+      compiled.add(key, key == "count" ? compile_json(value, names_) : JsonExpression{&value});
     }
     // Ranges in args vary more slowly than those in kwargs, whichever comes first in the file.
     for (const std::string_view key : {"args", "kwargs"}) {
-      const std::size_t at = std::ranges::find(pattern.keys, key) - pattern.keys.begin();
-      if (at == pattern.keys.size()) continue;
-      const Json& value = *pattern.parts[at].source;
+      const std::size_t at = std::ranges::find(compiled.keys, key) - compiled.keys.begin();
+      if (at == compiled.keys.size()) continue;
+      const Json& value = *compiled.parts[at].source;
       path_ = {at};
-      pattern.parts[at] =
+      compiled.parts[at] =
           key == "kwargs" && value.is_object() ? keywords(value) : argument(value, key == "args");
     }
-    return pattern;
+    return compiled;
   }
 
  private:
-  Pattern child(const Pattern& parent, const Json& value) {
+  JsonExpression child(const JsonExpression& parent, const Json& value) {
     path_.push_back(parent.parts.size());
-    Pattern pattern = argument(value);
+    JsonExpression compiled = argument(value);
     path_.pop_back();
-    return pattern;
+    return compiled;
   }
 
-  Pattern keywords(const Json& source) {
-    Pattern pattern{.source = &source, .composed = true};
+  JsonExpression keywords(const Json& source) {
+    JsonExpression compiled{.source = &source, .composed = true};
     for (const auto& [key, value] : as_object(source)) {
-      pattern.add(key, is_note(key, value) ? Pattern{&value} : child(pattern, value));
+      compiled.add(key, is_note(key, value) ? JsonExpression{&value} : child(compiled, value));
     }
-    return pattern;
+    return compiled;
   }
 
-  Pattern argument(const Json& source, bool must_be_list = false) {
+  JsonExpression argument(const Json& source, bool must_be_list = false) {
     if (source.is_object() && !must_be_list) return typed(source);
-    if (!source.is_array()) return make_pattern(source, names_);
-    Pattern pattern{.source = &source, .composed = true};
-    for (const Json& item : as_list(source)) pattern.parts.push_back(child(pattern, item));
-    return pattern;
+    if (!source.is_array()) return compile_json(source, names_);
+    JsonExpression compiled{.source = &source, .composed = true};
+    for (const Json& item : as_list(source)) compiled.parts.push_back(child(compiled, item));
+    return compiled;
   }
 
-  Pattern typed(const Json& source) {
+  JsonExpression typed(const Json& source) {
     const Json* given = find_field(source, "type");
     const bool from_axis = given != nullptr && given->is_string() && mentions_axis(as_text(*given));
     const std::string_view type = from_axis ? "" : read_type(source);
     const bool is_list = type == "genericlist" || type == "tuple" || type == "list";
     const auto ranged = marked(source, "__range__", type), listed = marked(source, "__list__", type);
-    Pattern pattern{.source = &source, .composed = true};
+    JsonExpression compiled{.source = &source, .composed = true};
     for (const auto& [key, value] : as_object(source)) {
       if (key == "__range__" || key == "__list__") continue;
       if (key == "__copy__") {
         copies(value, type);
       } else if (key == "value" && is_list && listed.empty()) {
-        pattern.add(key, child(pattern, value));
+        compiled.add(key, child(compiled, value));
       } else if (std::ranges::count(ranged, key) > 0) {
-        pattern.add(key, range(key, value, type));
+        compiled.add(key, range(key, value, type));
       } else if (std::ranges::count(listed, key) > 0) {
-        pattern.add(key, vary(value, read_choices(value, names_)));
+        compiled.add(key, vary(value, read_choices(value, names_)));
       } else {
         // With no axes, a "$" in a string is what it was to PARAM.
         const bool verbatim = is_note(key) || (type == "str" && names_.empty() &&
                                                !mentions_axis(to_line(value), device_variable));
-        pattern.add(key, verbatim ? Pattern{&value} : make_pattern(value, names_));
+        compiled.add(key, verbatim ? JsonExpression{&value} : compile_json(value, names_));
       }
     }
-    return pattern;
+    return compiled;
   }
 
   void need_macros(const Json& where, const std::string& macro) const {
@@ -118,21 +118,21 @@ class Entry::Compiler {
     return fields;
   }
 
-  Pattern vary(const Json& source, Series series) {
+  JsonExpression vary(const Json& source, AxisValues axis) {
     const std::size_t variable = names_.size() + entry_.ranges_.dimensions();
-    entry_.ranges_.add(std::move(series));
+    entry_.ranges_.add(std::move(axis));
     return {&source, Expression{.operation = Expression::Operation::variable, .variable = variable}};
   }
 
-  Pattern range(const std::string& key, const Json& value, std::string_view type) {
+  JsonExpression range(const std::string& key, const Json& value, std::string_view type) {
     if (type == "float" || type == "double") {
       throw Fault(value, R"(__range__ cannot step through real numbers. List them under "axes".)");
     }
     if (type == "int" || type == "long") return vary(value, read_range(value));
     if (key != "shape" && key != "stride") return vary(value, read_choices(value, names_));
-    Pattern sizes{.source = &value, .composed = true};
+    JsonExpression sizes{.source = &value, .composed = true};
     for (const Json& size : as_list(value)) {
-      sizes.parts.push_back(size.is_array() ? vary(size, read_range(size)) : make_pattern(size, names_));
+      sizes.parts.push_back(size.is_array() ? vary(size, read_range(size)) : compile_json(size, names_));
     }
     return sizes;
   }
@@ -162,13 +162,13 @@ class Entry::Compiler {
 
 Entry::Entry(const Json& source, const std::vector<std::string>& axis_names, const std::string& side,
              bool macros) {
-  pattern_ = Compiler(*this, axis_names, side, macros).call(source);
+  compiled_ = Compiler(*this, axis_names, side, macros).call(source);
 }
 
 Json Entry::expand(std::uint64_t index, Variables& variables) const {
   const auto axis_count = variables.axes.size();
   ranges_.bind(index, variables);
-  Json call = pattern_.fill(variables);
+  Json call = compiled_.fill(variables);
   variables.axes.resize(axis_count);
   for (const Copy& copy : copies_) {
     Json& from = item_at(member(call, "args"), copy.argument, *copy.source, "args");

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "spec/expand/axes.h"
-#include "spec/syntax/pattern.h"
+#include "spec/syntax/json_expression.h"
 #include "text/json.h"
 
 namespace opbench::spec {
@@ -17,7 +17,7 @@ class Entry {
   /// `side` is "build" or "input". `macros` says whether that side's iterator expands them. Throws Fault.
   Entry(const Json& source, const std::vector<std::string>& axis_names, const std::string& side, bool macros);
 
-  const Json& source() const { return *pattern_.source; }
+  const Json& source() const { return *compiled_.source; }
   std::uint64_t size() const { return ranges_.size(); }
   /// Combination `index` of its ranges, as results echo it. `variables` is left as it was. Throws Fault.
   Json expand(std::uint64_t index, Variables& variables) const;
@@ -33,7 +33,7 @@ class Entry {
     std::int64_t to, argument, from;
   };
 
-  Pattern pattern_;
+  JsonExpression compiled_;
   Product ranges_;
   std::vector<Copy> copies_;
 };

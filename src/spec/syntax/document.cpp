@@ -9,6 +9,7 @@
 #include "spec/case/field.h"
 #include "spec/syntax/bounds.h"
 #include "spec/syntax/encoding.h"
+#include "text/strings.h"
 
 namespace opbench::spec {
 namespace {
@@ -238,6 +239,19 @@ Document parse_document(std::string_view text, const std::string& name) {
   Document document{name};
   DocumentParser(text, document).parse();
   return document;
+}
+
+std::string config_text(const Json& value, const std::string& indent) {
+  if (!value.is_structured()) return to_line(value);
+  const bool one_line = value.contains("type") || to_line(value).find('{', 1) == std::string::npos;
+  const std::string inner = indent + "  ";
+  std::vector<std::string> items;
+  for (const auto& [key, item] : value.items()) {
+    items.push_back((value.is_object() ? to_line(key) + ": " : "") + config_text(item, inner));
+  }
+  const auto body =
+      one_line ? text::join(items, ", ") : "\n" + inner + text::join(items, ",\n" + inner) + "\n" + indent;
+  return value.is_object() ? "{" + body + "}" : "[" + body + "]";
 }
 
 }  // namespace opbench::spec

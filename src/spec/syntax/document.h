@@ -26,4 +26,7 @@ struct Document {
 /// last three, drops repeated keys and keeps no lines. Throws InputError.
 Document parse_document(std::string_view text, const std::string& name);
 
+/// Indented, but with each argument and each short list on one line, as people write configs.
+std::string config_text(const Json& value, const std::string& indent = "");
+
 }  // namespace opbench::spec

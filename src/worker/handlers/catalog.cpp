@@ -1,7 +1,7 @@
 #include "protocol/catalog.h"
 
-#include "ops/catalog/config_template.h"
-#include "ops/catalog/listing.h"
+#include "ops/browse/config_template.h"
+#include "ops/browse/listing.h"
 #include "worker/handlers.h"
 
 namespace opbench::worker {

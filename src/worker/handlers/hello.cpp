@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <torch/version.h>
 
+#include "ops/catalog/catalog.h"
 #include "os/host.h"
 #include "protocol/version.h"
 #include "worker/handlers.h"

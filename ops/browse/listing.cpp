@@ -1,7 +1,6 @@
-#include "ops/catalog/listing.h"
+#include "ops/browse/listing.h"
 
 #include <fnmatch.h>
-#include <regex.h>
 
 #include <algorithm>
 
@@ -9,6 +8,7 @@
 #include "ops/catalog/names.h"
 #include "ops/torch_names/wrapper.h"
 #include "text/error.h"
+#include "text/pattern.h"
 
 namespace opbench::ops {
 namespace {
@@ -16,24 +16,21 @@ namespace {
 /// People write both "conv.*d" and "conv*d", so a name may match either way.
 class NamePattern {
  public:
-  explicit NamePattern(const std::string& pattern)
-      : shell_('*' + pattern + '*'),
-        is_regex_(regcomp(&regex_, pattern.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0) {}
-  NamePattern(const NamePattern&) = delete;
-  NamePattern& operator=(const NamePattern&) = delete;
-  ~NamePattern() {
-    if (is_regex_) regfree(&regex_);
+  explicit NamePattern(const std::string& pattern) : shell_('*' + pattern + '*') {
+    try {
+      regex_.emplace(pattern, /*ignore_case=*/true);
+    } catch (const InputError&) {
+      regex_.reset();  // "*norm" is only a shell pattern.
+    }
   }
 
   bool matches(const std::string& name) const {
-    return fnmatch(shell_.c_str(), name.c_str(), FNM_CASEFOLD) == 0 ||
-           (is_regex_ && regexec(&regex_, name.c_str(), 0, nullptr, 0) == 0);
+    return fnmatch(shell_.c_str(), name.c_str(), FNM_CASEFOLD) == 0 || (regex_ && regex_->found_in(name));
   }
 
  private:
   std::string shell_;
-  regex_t regex_{};
-  bool is_regex_;
+  std::optional<text::Pattern> regex_;
 };
 
 std::string call_syntax(const std::string& name, const std::string& build, const std::string& input) {
@@ -46,7 +43,8 @@ void add_python_entries(const std::string& name, std::vector<protocol::OperatorE
         {.name = name, .schema = call_syntax(name, wrapper->build_parameters(), wrapper->input)});
     return;
   }
-  for (const auto& overload : overloads_of(python::builtin_target(name).value())) {
+  const auto target = python::builtin_target(name).value();
+  for (const auto& overload : overloads_of(target)) {
     if (!overload.signature.has_out()) entries.push_back({.name = name, .schema = overload.schema});
   }
 }

@@ -21,7 +21,7 @@ std::vector<std::int64_t> offsets_of(const std::string& offsets, const std::stri
   return {tensor.data_ptr<std::int64_t>(), tensor.data_ptr<std::int64_t>() + tensor.numel()};
 }
 
-TEST(Special, IndicesSpanExactlyTheValidRange) {
+TEST(OperatorRules, IndicesSpanExactlyTheValidRange) {
   struct Expected {
     Words words;
     std::size_t tensor;
@@ -48,11 +48,11 @@ TEST(Special, IndicesSpanExactlyTheValidRange) {
   }
 }
 
-TEST(Special, AGivenFillIsKept) {
+TEST(OperatorRules, AGivenFillIsKept) {
   EXPECT_EQ(built({"torch.nn.Embedding(37, 2)", "int64[]{fill=99}"}).arguments[1].toTensor().item<int>(), 99);
 }
 
-TEST(Special, OffsetsDivideTheIndices) {
+TEST(OperatorRules, OffsetsDivideTheIndices) {
   EXPECT_THAT(offsets_of("int64[5]", "false"), ElementsAre(0, 2, 4, 6, 8));
   EXPECT_THAT(offsets_of("int64[3]", "false"), ElementsAre(0, 4, 7));
   EXPECT_THAT(offsets_of("int64[4]", "true"), ElementsAre(0, 4, 7, 10));
@@ -62,22 +62,22 @@ TEST(Special, OffsetsDivideTheIndices) {
   EXPECT_EQ(uneven.back(), 10);
 }
 
-TEST(Special, SegmentsCoverTheirData) {
+TEST(OperatorRules, SegmentsCoverTheirData) {
   for (const auto* segments : {"lengths=int64[3]", "offsets=int64[4]"}) {
     const auto sums = outputs_of(built({"torch.segment_reduce", "float32[10]{fill=1}", "sum", segments}))[0];
     EXPECT_THAT(c10::ArrayRef(sums.data_ptr<float>(), sums.numel()), ElementsAre(4, 3, 3));
   }
 }
 
-TEST(Special, CholeskyGetsAMatrixThatItCanFactor) {
+TEST(OperatorRules, CholeskyGetsAMatrixThatItCanFactor) {
   EXPECT_NO_THROW(outputs_of(built({"torch.linalg.cholesky", "complex64[2,50,50]"})));
 }
 
-TEST(Special, IntegersAreNotDividedByZero) {
+TEST(OperatorRules, IntegersAreNotDividedByZero) {
   EXPECT_NO_THROW(outputs_of(built({"torch.remainder", "int32[900]", "int32[900]"})));
 }
 
-TEST(Special, GradientsAreRequiredWhereTheyDoNoHarm) {
+TEST(OperatorRules, GradientsAreRequiredWhereTheyDoNoHarm) {
   const std::string heads = "float32[1,1,4,4]", row = "float32[4]";
   EXPECT_THAT(gradients_of({"torch.mul", row, "int32[4]"}), ElementsAre(true, false));
   EXPECT_THAT(gradients_of({"torch.mul", row, row}, {.no_grad = true}), ElementsAre(false, false));
@@ -89,7 +89,7 @@ TEST(Special, GradientsAreRequiredWhereTheyDoNoHarm) {
               ElementsAre(true, false, false));
 }
 
-TEST(Special, InPlaceCallsRunWithAutogradOff) {
+TEST(OperatorRules, InPlaceCallsRunWithAutogradOff) {
   const auto in_place = built({"torch.add_", "float32[4]", "float32[4]"});
   EXPECT_FALSE(in_place.grad_mode);
   ASSERT_EQ(in_place.mutated.size(), 1U);
@@ -100,13 +100,13 @@ TEST(Special, InPlaceCallsRunWithAutogradOff) {
   EXPECT_TRUE(out.mutated.empty());
 }
 
-TEST(Special, AChangeOfShapeDoesNotAddUp) {
+TEST(OperatorRules, AChangeOfShapeDoesNotAddUp) {
   const auto workload = built({"torch.Tensor.unsqueeze_", "float32[4]", "0"});
   outputs_of(workload);
   EXPECT_THAT(outputs_of(workload)[0].sizes(), ElementsAre(1, 4));
 }
 
-TEST(Special, OnlyCallsThatDrawNumbersAreRandom) {
+TEST(OperatorRules, OnlyCallsThatDrawNumbersAreRandom) {
   const std::string heads = "float32[1,1,4,4]",
                     attention = "torch.nn.functional.scaled_dot_product_attention";
   EXPECT_TRUE(built({"torch.nn.Dropout", heads}).random);

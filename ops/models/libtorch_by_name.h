@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-namespace opbench::ops {
+namespace opbench::ops::models {
 
 /// Extensions and compiled models ask for libtorch.so by name alone, counting on Python to have loaded it.
 inline void load_libtorch() {
@@ -14,4 +14,4 @@ inline void load_libtorch() {
   dlopen(std::filesystem::path(found.dli_fname).replace_filename("libtorch.so").c_str(), RTLD_NOW);
 }
 
-}  // namespace opbench::ops
+}  // namespace opbench::ops::models

@@ -1,4 +1,4 @@
-#include "ops/rules/special.h"
+#include "ops/rules/operator_rules.h"
 
 #include <algorithm>
 #include <set>
@@ -56,7 +56,7 @@ void segments(const ValidFills& fills) {
   fills.equal_parts("offsets", total, /*as_offsets=*/true);
 }
 
-struct Special {
+struct OperatorRule {
   /// ATen's names, with spaces between. Each also stands for its in-place form.
   const char* operators;
   void (*make_valid)(const ValidFills&);
@@ -64,9 +64,9 @@ struct Special {
   const char* no_gradient = "";
 };
 
-const std::vector<Special>& special_table() {
+const std::vector<OperatorRule>& rule_table() {
   using Fills = const ValidFills&;
-  static const std::vector<Special> table = {
+  static const std::vector<OperatorRule> table = {
       {"index_select gather gather_backward scatter scatter_add scatter_reduce index_add index_copy "
        "index_fill index_reduce",
        index_along_dim},
@@ -131,11 +131,11 @@ const std::vector<Special>& special_table() {
   return table;
 }
 
-const Special* find_special(std::string_view op) {
+const OperatorRule* find_rule(std::string_view op) {
   static const auto by_name = [] {
-    std::unordered_map<std::string, const Special*> map;
-    for (const auto& special : special_table()) {
-      for (const auto& name : text::split(special.operators, ' ')) map["aten::" + name] = &special;
+    std::unordered_map<std::string, const OperatorRule*> map;
+    for (const auto& rule : rule_table()) {
+      for (const auto& name : text::split(rule.operators, ' ')) map["aten::" + name] = &rule;
     }
     return map;
   }();
@@ -147,16 +147,16 @@ const Special* find_special(std::string_view op) {
 }  // namespace
 
 void make_valid(const std::string& op, NamedValues& values, std::uint64_t seed) {
-  const auto* special = find_special(op);
-  if (special != nullptr && special->make_valid != nullptr) special->make_valid({values, seed});
+  const auto* rule = find_rule(op);
+  if (rule != nullptr && rule->make_valid != nullptr) rule->make_valid({values, seed});
 }
 
 bool takes_gradient(const std::string& op, const std::string& parameter) {
   static const std::set<std::string> never = {"mask", "attn_bias", "running_mean", "running_var"};
   if (never.contains(parameter) || parameter.ends_with("_mask")) return false;
-  const auto* special = find_special(op);
-  if (special == nullptr) return true;
-  const auto names = text::split(special->no_gradient, ' ');
+  const auto* rule = find_rule(op);
+  if (rule == nullptr) return true;
+  const auto names = text::split(rule->no_gradient, ' ');
   return std::find(names.begin(), names.end(), parameter) == names.end();
 }
 

@@ -1,4 +1,4 @@
-#include "spec/syntax/pattern.h"
+#include "spec/syntax/json_expression.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace opbench::spec {
 
-Json Pattern::fill(const Variables& variables) const {
+Json JsonExpression::fill(const Variables& variables) const {
   if (formula) {
     try {
       return evaluate(*formula, variables);
@@ -18,7 +18,7 @@ Json Pattern::fill(const Variables& variables) const {
   if (source->is_array()) {
     Json::array_t items;
     items.reserve(parts.size());
-    for (const Pattern& part : parts) items.push_back(part.fill(variables));
+    for (const JsonExpression& part : parts) items.push_back(part.fill(variables));
     return items;
   }
   Json::object_t members;
@@ -27,12 +27,12 @@ Json Pattern::fill(const Variables& variables) const {
   return members;
 }
 
-void Pattern::add(std::string key, Pattern part) {
+void JsonExpression::add(std::string key, JsonExpression part) {
   keys.push_back(std::move(key));
   parts.push_back(std::move(part));
 }
 
-Pattern make_formula(const Json& source, const std::vector<std::string>& axis_names) {
+JsonExpression compile_text(const Json& source, const std::vector<std::string>& axis_names) {
   const std::string& text = as_text(source);
   try {
     return {&source, parse_expression(text, axis_names)};
@@ -41,18 +41,18 @@ Pattern make_formula(const Json& source, const std::vector<std::string>& axis_na
   }
 }
 
-Pattern make_pattern(const Json& source, const std::vector<std::string>& axis_names) {
-  if (source.is_string() && mentions_axis(as_text(source))) return make_formula(source, axis_names);
-  Pattern pattern{.source = &source, .composed = true};
+JsonExpression compile_json(const Json& source, const std::vector<std::string>& axis_names) {
+  if (source.is_string() && mentions_axis(as_text(source))) return compile_text(source, axis_names);
+  JsonExpression compiled{.source = &source, .composed = true};
   if (source.is_array()) {
-    for (const Json& item : as_list(source)) pattern.parts.push_back(make_pattern(item, axis_names));
+    for (const Json& item : as_list(source)) compiled.parts.push_back(compile_json(item, axis_names));
   } else if (source.is_object()) {
     for (const auto& [key, value] : as_object(source)) {
-      pattern.add(key, is_note(key) ? Pattern{&value} : make_pattern(value, axis_names));
+      compiled.add(key, is_note(key) ? JsonExpression{&value} : compile_json(value, axis_names));
     }
   }
-  if (std::ranges::all_of(pattern.parts, &Pattern::constant)) return {&source};
-  return pattern;
+  if (std::ranges::all_of(compiled.parts, &JsonExpression::constant)) return {&source};
+  return compiled;
 }
 
 }  // namespace opbench::spec

@@ -1,12 +1,12 @@
-#include "ops/plan.h"
+#include "ops/bound_case.h"
 
 #include <algorithm>
 
 #include "ops/bind/bind.h"
 #include "ops/catalog/names.h"
 #include "ops/catalog/overload_choice.h"
+#include "ops/rules/operator_rules.h"
 #include "ops/rules/reference.h"
-#include "ops/rules/special.h"
 #include "ops/torch_names/wrapper.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/random.h"
@@ -72,45 +72,45 @@ std::string first_floating_dtype(NamedValues& values) {
 /// Rewrites a call of one of Python's functions or modules as the call that it makes.
 std::string unwrap(const python::Wrapper& wrapper, spec::Calls& calls) {
   const auto build = wrapper.build_parameters();
-  python::Draft draft;
-  draft.target = wrapper.target;
-  draft.items = bind_or_refuse(python_signature(wrapper.input), calls.input, "input", wrapper.input).items;
-  draft.dtype = first_floating_dtype(draft);
+  python::PythonCall call;
+  call.target = wrapper.target;
+  call.items = bind_or_refuse(python_signature(wrapper.input), calls.input, "input", wrapper.input).items;
+  call.dtype = first_floating_dtype(call);
   for (auto& item : bind_or_refuse(python_signature(build), calls.build, "build", build).items) {
-    draft.items.push_back(std::move(item));
+    call.items.push_back(std::move(item));
   }
-  wrapper.apply(draft);
-  calls = {{}, {{}, std::move(draft.items)}};
-  return draft.target;
+  wrapper.apply(call);
+  calls = {{}, {{}, std::move(call.items)}};
+  return call.target;
 }
 
-Plan find_operator(std::string op_name, spec::Calls calls) {
+BoundCase find_operator(std::string op_name, spec::Calls calls) {
   while (const auto* wrapper = python::find_wrapper(op_name)) op_name = unwrap(*wrapper, calls);
-  Plan plan;
-  plan.registered = find_registered(op_name);
-  if (plan.registered != nullptr) {
-    const auto& op = plan.registered->op;
-    plan.build = bind_or_refuse(plan.registered->build, calls.build, "build", op.build);
-    plan.input = bind_or_refuse(plan.registered->input, calls.input, "input", op.input);
-    if (plan.build.find("dtype") != nullptr && !plan.build.given("dtype")) {
-      plan.build.set("dtype", {first_floating_dtype(plan.input)});
+  BoundCase bound;
+  bound.registered = find_registered(op_name);
+  if (bound.registered != nullptr) {
+    const auto& op = bound.registered->op;
+    bound.build = bind_or_refuse(bound.registered->build, calls.build, "build", op.build);
+    bound.input = bind_or_refuse(bound.registered->input, calls.input, "input", op.input);
+    if (bound.build.find("dtype") != nullptr && !bound.build.given("dtype")) {
+      bound.build.set("dtype", {first_floating_dtype(bound.input)});
     }
   } else if (auto name = find_dispatcher_name(op_name)) {
     auto choice = choose(std::move(*name), calls.build, std::move(calls.input));
-    plan.overload = choice.overload;
-    plan.input = std::move(choice.values);
+    bound.overload = choice.overload;
+    bound.input = std::move(choice.values);
   } else {
     throw InputError(unknown_operator(op_name));
   }
-  return plan;
+  return bound;
 }
 
 /// A factory such as torch.randn has no tensor to take its device from, and would run on the CPU.
-void place_factory(Plan& plan, c10::Device device) {
-  auto& items = plan.input.items;
+void place_factory(BoundCase& bound, c10::Device device) {
+  auto& items = bound.input.items;
   if (std::any_of(items.begin(), items.end(), [](auto& item) { return !tensors_of(item.second).empty(); }))
     return;
-  const auto& parameters = plan.signature().parameters;
+  const auto& parameters = bound.signature().parameters;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].type.kind == Kind::device && is_none(items[i].second)) {
       items[i].second = {spec::Device{device.str()}};
@@ -118,10 +118,10 @@ void place_factory(Plan& plan, c10::Device device) {
   }
 }
 
-void settle_tensors(Plan& plan, NamedValues& values, const std::string& op, const spec::Case& c,
+void settle_tensors(BoundCase& bound, NamedValues& values, const std::string& op, const spec::Case& c,
                     bool no_grad) {
-  const auto& parameters = plan.signature().parameters;
-  const bool in_place = plan.signature().in_place;
+  const auto& parameters = bound.signature().parameters;
+  const bool in_place = bound.signature().in_place;
   for (auto& [name, value] : values.items) {
     const auto is_this = [&, &name = name](const Parameter& p) { return p.written && p.name == name; };
     for (auto* tensor : tensors_of(value)) {
@@ -134,8 +134,8 @@ void settle_tensors(Plan& plan, NamedValues& values, const std::string& op, cons
       if (tensor->requires_grad.value_or(false) && !differentiable) {
         throw InputError("\"" + name + "\" is " + tensor->dtype + ", which cannot require a gradient.");
       }
-      if (tensor->requires_grad.value_or(false) && in_place && !no_grad && plan.warnings.empty()) {
-        plan.warnings.emplace_back(
+      if (tensor->requires_grad.value_or(false) && in_place && !no_grad && bound.warnings.empty()) {
+        bound.warnings.emplace_back(
             "autograd off: requires_grad has no effect on an in-place or out= call; leave it out");
       }
       const bool by_default = differentiable && takes_gradient(op, name) &&
@@ -148,23 +148,23 @@ void settle_tensors(Plan& plan, NamedValues& values, const std::string& op, cons
 
 }  // namespace
 
-Plan make_plan(const spec::Case& c, const BuildOptions& options) {
+BoundCase bind_case(const spec::Case& c, const BuildOptions& options) {
   auto calls = spec::parse_calls(c.config);
   try {
     ScalarDrawer drawer(c, options.seed);
     drawer.draw(calls.build);
     drawer.draw(calls.input);
-    auto plan = find_operator(c.op_name, std::move(calls));
-    const auto& op = plan.overload != nullptr ? plan.overload->handle.operator_name().name : c.op_name;
-    if (plan.overload != nullptr) {
-      make_valid(op, plan.input, options.seed);
-      place_factory(plan, options.device);
-      if (options.reference) keep_meaning_in_float64(op, plan.input);
+    auto bound = find_operator(c.op_name, std::move(calls));
+    const auto& op = bound.overload != nullptr ? bound.overload->handle.operator_name().name : c.op_name;
+    if (bound.overload != nullptr) {
+      make_valid(op, bound.input, options.seed);
+      place_factory(bound, options.device);
+      if (options.reference) keep_meaning_in_float64(op, bound.input);
     }
-    plan.grad_mode = !options.no_grad && !plan.signature().in_place;
-    settle_tensors(plan, plan.build, op, c, options.no_grad);
-    settle_tensors(plan, plan.input, op, c, options.no_grad);
-    return plan;
+    bound.grad_mode = !options.no_grad && !bound.signature().in_place;
+    settle_tensors(bound, bound.build, op, c, options.no_grad);
+    settle_tensors(bound, bound.input, op, c, options.no_grad);
+    return bound;
   } catch (const InputError& error) {
     refuse_case(c, error.what());
   }

@@ -9,8 +9,9 @@
 
 namespace opbench::ops {
 
-/// Everything about a case that can be decided without making a tensor.
-struct Plan {
+/// A case with its operator found and its arguments matched to the parameters: all that can be decided
+/// without making a tensor.
+struct BoundCase {
   const Overload* overload = nullptr;  ///< This or `registered` is what runs.
   const Registered* registered = nullptr;
   /// In the order of the parameters. Every tensor says how it is filled and whether it requires a gradient.
@@ -22,7 +23,7 @@ struct Plan {
 };
 
 /// Throws InputError, which begins with the case's origin.
-Plan make_plan(const spec::Case& c, const BuildOptions& options);
+BoundCase bind_case(const spec::Case& c, const BuildOptions& options);
 
 /// Throws such an error.
 [[noreturn]] void refuse_case(const spec::Case& c, std::string_view why);

@@ -1,8 +1,9 @@
-#include "ops/catalog/config_template.h"
+#include "ops/browse/config_template.h"
 
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "ops/bind/enums.h"
@@ -10,11 +11,12 @@
 #include "ops/catalog/names.h"
 #include "ops/torch_names/wrapper.h"
 #include "ops/workloads.h"
-#include "spec/expand/sweep.h"
 #include "text/error.h"
 
 namespace opbench::ops {
 namespace {
+
+constexpr std::array sizes_of_n = {8, 16};
 
 struct Form {
   Signature build, input;
@@ -132,13 +134,13 @@ Json config_of(const std::string& op_name, const Json& body) {
   return config;
 }
 
-Json config_guess(const std::string& op_name, const Form& form, const Guess& guess) {
+Json body_guess(const Form& form, const Guess& guess) {
   Json body;
-  body["axes"]["N"] = {8, 16};
+  body["axes"]["N"] = sizes_of_n;
   if (!form.build.parameters.empty()) body["build"].push_back(entry_guess(form.build, true, guess));
   body["input"].push_back(entry_guess(form.input, false, guess));
   if (body.dump().find("$N") == std::string::npos) body.erase("axes");
-  return config_of(op_name, body);
+  return body;
 }
 
 /// The most usual first: no out=, then few required arguments, then tensors in place of numbers.
@@ -149,11 +151,13 @@ std::vector<Form> dispatcher_forms(const DispatcherName& name) {
       forms.push_back({{}, overload.signature});
   }
   const auto oddness = [](const Form& form) {
-    int score = form.input.has_out() ? 1000 : 0;
+    int required = 0, not_tensors = 0;
     for (const auto& parameter : form.input.parameters) {
-      if (!parameter.default_value) score += parameter.type.kind == Kind::tensor ? 10 : 11;
+      if (parameter.default_value) continue;
+      ++required;
+      not_tensors += parameter.type.kind == Kind::tensor ? 0 : 1;
     }
-    return score;
+    return std::tuple(form.input.has_out(), required, not_tensors);
   };
   std::stable_sort(forms.begin(), forms.end(),
                    [&](const Form& a, const Form& b) { return oddness(a) < oddness(b); });
@@ -189,11 +193,22 @@ std::vector<Guess> guesses_for(const std::string& op_name) {
   return guesses;
 }
 
-/// Empty if the config's first case runs.
-std::string problem_with(const Json& config) {
+/// The worker expands no config, so the one axis of a guess is filled in here.
+Json at_first_size(Json value) {
+  if (value == "$N") return sizes_of_n[0];
+  if (!value.is_structured()) return value;
+  for (Json& item : value) item = at_first_size(std::move(item));
+  return value;
+}
+
+/// Empty if the first case of this item of a "config" list runs.
+std::string problem_with(const std::string& op_name, const Json& body) {
+  spec::Case first{.op_name = op_name};
+  for (const char* part : {"build", "input"}) {
+    if (body.contains(part)) first.config[part] = at_first_size(body[part][0]);
+  }
   try {
-    const auto workload =
-        make_workload(spec::Sweep::from_text(config.dump(), "template").cases()().value(), {});
+    const auto workload = make_workload(first, {});
     const c10::AutoGradMode mode(workload.grad_mode);
     auto stack = workload.arguments;
     workload.call(stack);
@@ -215,9 +230,8 @@ protocol::ConfigTemplate config_template(const std::string& op_name) {
   std::optional<protocol::ConfigTemplate> first;
   for (const auto& form : forms_of(op_name)) {
     for (const auto& guess : guesses_for(op_name)) {
-      protocol::ConfigTemplate tried;
-      tried.config = config_guess(op_name, form, guess);
-      tried.problem = problem_with(tried.config);
+      const Json body = body_guess(form, guess);
+      protocol::ConfigTemplate tried{config_of(op_name, body), problem_with(op_name, body)};
       if (tried.problem.empty()) return tried;
       if (!first) first = std::move(tried);
     }

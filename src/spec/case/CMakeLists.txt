@@ -1,0 +1,1 @@
+opbench_library(case PUBLIC opbench_text)
