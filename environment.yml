@@ -7,6 +7,7 @@ dependencies:
   - ninja
   - ccache
   - nlohmann_json
+  - rapidjson
   - cli11
   - fmt
   - spdlog

@@ -12,11 +12,12 @@ std::string echo_of(const std::string& text) {
   return one.key + to_line(one.config) + to_line(one.axes);
 }
 
-std::string wide(std::u16string_view text, bool big_endian) {
+template <typename Unit>
+std::string wide(const std::basic_string<Unit>& text, bool big_endian) {
   std::string bytes;
-  for (const char16_t unit : text) {
-    for (const int shift : {big_endian ? 8 : 0, big_endian ? 0 : 8})
-      bytes += static_cast<char>(unit >> shift);
+  for (const Unit unit : text) {
+    for (std::size_t i = 0; i < sizeof unit; ++i)
+      bytes += static_cast<char>(unit >> 8 * (big_endian ? sizeof unit - 1 - i : i));
   }
   return bytes;
 }
@@ -27,12 +28,15 @@ TEST(Files, AnyEncodingGivesTheSameCase) {
   const std::string clean = with_args("\"\u00B5\U0001F600\"");
   const std::u16string text =
       u"{\"op\": {\"config\": [{\"input\": [{\"args\": [\"\u00B5\U0001F600\"]}]}]}}\r\n";
-  for (const auto& saved :
-       {"\xEF\xBB\xBF" + clean, wide(u"\uFEFF" + text, false), wide(u"\uFEFF" + text, true),
-        wide(text, false), wide(text, true), with_args(R"("\u00b5\ud83d\ude00")")}) {
+  const std::u32string whole = U"{\"op\": {\"config\": [{\"input\": [{\"args\": [\"\u00B5\U0001F600\"]}]}]}}";
+  for (const auto& saved : {"\xEF\xBB\xBF" + clean, wide(u"\uFEFF" + text, false),
+                            wide(u"\uFEFF" + text, true), wide(text, false), wide(text, true),
+                            wide(whole, false), wide(whole, true), wide(U"\uFEFF" + whole, false),
+                            wide(U"\uFEFF" + whole, true), with_args(R"("\u00b5\ud83d\ude00")")}) {
     EXPECT_EQ(echo_of(saved), echo_of(clean));
   }
   EXPECT_EQ(echo_of(with_args("\"\xB5s\"")), echo_of(with_args("\"\u00B5s\"")));
+  EXPECT_EQ(echo_of(with_args("\"a\tb\\\"\\/\"")), echo_of(with_args(R"("a\u0009b\u0022/")")));
 }
 
 TEST(Files, LooseSpellingGivesTheSameCase) {
@@ -69,6 +73,9 @@ TEST(Files, AnErrorGivesTheLineThePathAndAFix) {
            {"{\"op\": {\n\"config\": [", "c.json:2: expected a value, found the end of the file"},
            {"{'op': 1}", "plain double quotes"},
            {"{\"op\n", "no closing quote"},
+           {"{\"op\\", "no closing quote"},
+           {with_args(R"("C:\data")"), "Write a backslash as"},
+           {with_args("1") + std::string("\0 more", 6), "of an unknown kind"},
            {"{/*", "no closing */"},
            {with_args("1 2"), "expected a comma"},
            {with_args("1") + "}", "more text follows"},

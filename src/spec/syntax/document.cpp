@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <set>
 #include <unordered_map>
 
 #include "spec/case/field.h"
 #include "spec/syntax/bounds.h"
-#include "spec/syntax/encoding.h"
 #include "text/strings.h"
 
 namespace opbench::spec {
@@ -126,46 +124,20 @@ class DocumentParser {
     return result;
   }
 
-  char32_t hex_escape() {
-    unsigned code = 0;
-    if (rest_.size() < 4 ||
-        std::from_chars(rest_.begin(), rest_.begin() + 4, code, 16).ptr != rest_.begin() + 4) {
-      unexpected("four hex digits after \\u");
-    }
-    advance(4);
-    return code;
-  }
-
-  void escape(std::string& text) {
-    constexpr std::string_view letters = "\"\\/bfnrt", meanings = "\"\\/\b\f\n\r\t";
-    if (rest_.starts_with('u')) {
-      advance(1);
-      char32_t code = hex_escape();
-      if (code >> 10 == 0x36 && rest_.starts_with("\\u")) {
-        advance(2);
-        code = 0x10000 + ((code & 0x3FF) << 10 | (hex_escape() & 0x3FF));
-      }
-      append_utf8(text, code);
-      return;
-    }
-    const auto known = rest_.empty() ? std::string_view::npos : letters.find(rest_[0]);
-    if (known == std::string_view::npos)
-      fail("unknown escape before " + next_text() + ". Write a backslash as \\\\.");
-    text += meanings[known];
-    advance(1);
-  }
-
   std::string quoted() {
-    std::string text;
-    for (advance(1); !rest_.starts_with('"');) {
-      if (rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r')
-        fail("the text " + shown(text) + " has no closing quote.");
-      const char next = rest_[0];
-      advance(1);
-      next == '\\' ? escape(text) : text.push_back(next);
-    }
-    advance(1);
-    return text;
+    std::size_t end = 1;
+    while (end < rest_.size() && rest_[end] != '"' && rest_[end] != '\n' && rest_[end] != '\r')
+      end += rest_[end] == '\\' ? 2 : 1;
+    const auto inside = rest_.substr(1, end - 1);
+    if (end >= rest_.size() || rest_[end] != '"')
+      fail("the text " + shown(inside) + " has no closing quote.");
+    rest_.remove_prefix(end + 1);
+    if (inside.find('\\') == std::string_view::npos) return std::string(inside);
+    // People type tabs in text, which strict JSON forbids.
+    const Json text = Json::parse('"' + text::join(text::split(inside, '\t'), "\\t") + '"', nullptr, false);
+    if (text.is_discarded())
+      fail("unknown escape in \"" + std::string(inside.substr(0, 80)) + R"(". Write a backslash as \\.)");
+    return as_text(text);
   }
 
   Json word() {

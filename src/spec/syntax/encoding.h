@@ -5,10 +5,8 @@
 
 namespace opbench::spec {
 
-/// The text of a file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, as UTF-8. Bytes that are
-/// none of these are read as Latin-1.
+/// The text of a file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, as UTF-8. A file that is
+/// none of these is read as Latin-1.
 std::string to_utf8(std::string_view bytes);
-
-void append_utf8(std::string& text, char32_t code);
 
 }  // namespace opbench::spec
