@@ -15,14 +15,12 @@
 namespace opbench::inputs {
 namespace {
 
-/// What lies between `open` and `close` after a key of the header, which is a Python dictionary.
-std::optional<std::string> header_field(const std::string& header, const std::string& key, char open,
-                                        char close) {
-  const auto start = header.find(open, header.find(':', header.find("'" + key + "'")));
-  if (start == std::string::npos) return std::nullopt;
-  const auto end = header.find(close, start + 1);
-  if (end == std::string::npos) return std::nullopt;
-  return header.substr(start + 1, end - start - 1);
+/// The text from a key's value to the end of the header, which is a Python dictionary. Empty with no such
+/// key.
+std::string_view value_of(std::string_view header, const std::string& key) {
+  const auto name = std::min(header.find('\'' + key + '\''), header.find('"' + key + '"'));
+  const auto colon = header.find(':', name);
+  return colon == std::string_view::npos ? "" : text::trim(header.substr(colon + 1));
 }
 
 }  // namespace
@@ -54,18 +52,22 @@ void NpyFile::parse_header(const std::string& header) {
       {"b1", Bool},  {"i1", Char},   {"i2", Short},        {"i4", Int},           {"i8", Long},
       {"u1", Byte},  {"u2", UInt16}, {"u4", UInt32},       {"u8", UInt64},        {"f2", Half},
       {"f4", Float}, {"f8", Double}, {"c8", ComplexFloat}, {"c16", ComplexDouble}};
-  const auto type = header_field(header, "descr", '\'', '\'');
-  const auto order = header_field(header, "fortran_order", ':', ',');
-  const auto sizes = header_field(header, "shape", '(', ')');
-  if (!type || type->empty() || !order || !sizes) refuse("its header is damaged");
+  const auto order = value_of(header, "fortran_order"), sizes = value_of(header, "shape");
+  auto type = value_of(header, "descr");
+  column_major_ = order.starts_with("True");
+  if (type.empty() || !(column_major_ || order.starts_with("False")) || !sizes.starts_with('(') ||
+      sizes.find(')') == std::string_view::npos)
+    refuse("its header is damaged");
 
-  const auto dtype = dtypes.find(type->substr(1));
-  if (dtype == dtypes.end() || header.find("[(") != std::string::npos)
-    refuse("it does not hold plain numbers");
+  // Such as '<f4', whose mark of the byte order is optional. A list in its place gives the fields of a
+  // record.
+  type = type.substr(1, type.find(type[0], 1) - 1);
+  swapped_ = type.starts_with(std::endian::native == std::endian::little ? '>' : '<');
+  if (type.find_first_of("<>=|") == 0) type.remove_prefix(1);
+  const auto dtype = dtypes.find(std::string(type));
+  if (dtype == dtypes.end()) refuse("it does not hold plain numbers");
   dtype_ = dtype->second;
-  swapped_ = type->front() == (std::endian::native == std::endian::little ? '>' : '<');
-  column_major_ = text::trim(*order) == "True";
-  for (const auto& item : text::split(*sizes, ',')) {
+  for (const auto& item : text::split(sizes.substr(1, sizes.find(')') - 1), ',')) {
     const auto digits = text::trim(item);
     if (digits.empty()) continue;
     std::int64_t size = -1;
