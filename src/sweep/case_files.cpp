@@ -1,9 +1,11 @@
 #include "sweep/case_files.h"
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 
 #include "os/output.h"
+#include "spec/case/lookup_files.h"
 #include "text/hash.h"
 
 namespace opbench::sweep {
@@ -19,14 +21,23 @@ void add_file_names(const spec::Argument& argument, bool strings_too, std::vecto
   }
 }
 
-std::vector<std::string> file_names(const spec::Case& c) {
+/// Each name in a case that may be a file's, and where that file would be.
+std::vector<std::pair<std::string, std::filesystem::path>> named_files(const spec::Case& c) {
   const spec::Calls calls = spec::parse_calls(c.config);
   std::vector<std::string> names;
   for (const spec::Call* call : {&calls.build, &calls.input}) {
     for (const auto& argument : call->args) add_file_names(argument, call == &calls.build, names);
     for (const auto& [name, argument] : call->kwargs) add_file_names(argument, call == &calls.build, names);
   }
-  return names;
+  std::vector<std::pair<std::string, std::filesystem::path>> files;
+  files.reserve(names.size());
+  for (const std::string& name : names) files.emplace_back(name, std::filesystem::path(c.directory) / name);
+  for (const auto& [key, argument] : calls.input.kwargs) {
+    const auto* name = std::get_if<std::string>(&argument.value);
+    if (name != nullptr && std::ranges::count(spec::lookup_file_keys, key) > 0)
+      files.emplace_back(*name, spec::lookup_file_path(c.directory, *name));
+  }
+  return files;
 }
 
 }  // namespace
@@ -41,8 +52,8 @@ std::optional<std::string> hash_of_file(const std::filesystem::path& path) {
 
 results::Files FileHashes::of(const spec::Case& c) {
   results::Files files;
-  for (const std::string& name : file_names(c)) {
-    const auto [entry, is_new] = known_.try_emplace(std::filesystem::path(c.directory) / name);
+  for (const auto& [name, path] : named_files(c)) {
+    const auto [entry, is_new] = known_.try_emplace(path);
     if (is_new) entry->second = hash_of_file(entry->first);
     if (entry->second) files[name] = *entry->second;
   }
@@ -53,7 +64,7 @@ void protect_inputs(const spec::Sweep& sweep, const client::WorkerOptions& worke
   std::set<std::filesystem::path> files(worker.setup.libraries.begin(), worker.setup.libraries.end());
   files.insert(worker.program);
   for (const auto next = sweep.cases(); const auto c = next();)
-    for (const std::string& name : file_names(*c)) files.insert(std::filesystem::path(c->directory) / name);
+    for (const auto& named : named_files(*c)) files.insert(named.second);
   for (const auto& file : files) os::protect_input(file);
 }
 

@@ -35,5 +35,22 @@ TEST(BatchedEmbeddings, BackwardUpdatesTheTable) {
   EXPECT_EQ(first_step_of("none"), 0);
 }
 
+TEST(BatchedEmbeddings, WeightDecayFollowsFbgemm) {
+  const auto after = [](const std::string& optimizer, int mode) {
+    const auto workload =
+        tables_with(optimizer + ", lr=0.5, weight_decay=900, weight_decay_mode=" + std::to_string(mode));
+    const auto before = workload.state[0].detach().clone();
+    outputs_of(workload)[0].sum().backward();
+    return std::pair(before, workload.state[0].detach());
+  };
+  // The row's gradient is 12 in each element.
+  const auto [start, with_l2] = after("exact_row_wise_adagrad", 1);
+  const double multiplier = 0.5 / start.mul(900).add(12).square().mean().sqrt().item<double>();
+  EXPECT_TRUE(with_l2.allclose(start.mul(1 - multiplier * 900).sub(multiplier * 12)));
+  EXPECT_TRUE(after("exact_row_wise_adagrad", 2).second.allclose(start.mul(1 - 0.5 * 900).sub(0.5)));
+  EXPECT_TRUE(after("exact_row_wise_adagrad", 0).second.allclose(start.sub(0.5)));
+  EXPECT_TRUE(after("exact_adagrad", 2).second.allclose(start.sub(0.5)));
+}
+
 }  // namespace
 }  // namespace opbench::ops

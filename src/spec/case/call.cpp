@@ -5,6 +5,7 @@
 #include "spec/case/case.h"
 #include "spec/case/field.h"
 #include "spec/case/fill.h"
+#include "spec/case/lookup_files.h"
 #include "spec/case/tensor.h"
 #include "text/strings.h"
 #include "text/suggest.h"
@@ -14,7 +15,7 @@ namespace {
 
 using Value = decltype(Argument::value);
 
-Argument read_argument(const Json& value);
+Argument read_argument(const Json& value, Call* owner = nullptr);
 
 Value read_items(const Json& items) {
   List list;
@@ -36,7 +37,7 @@ Value read_scalar(const Json& value, bool integral) {
 }
 
 Value read_number_argument(const Json& object, bool integral) {
-  check_keys(object, {"type", "value", "value_range", "__range__", "__list__"});
+  check_keys(object, {"type", "value", "value_range", "__range__", "__list__"}, lookup_file_keys);
   const Json* range = find_field(object, "value_range");
   if (range == nullptr || find_field(object, "value") != nullptr) {
     return read_scalar(require_field(object, "value"), integral);
@@ -51,7 +52,7 @@ Value read_typed(const Json& object) {
   if (type == "tensor") return read_tensor(object);
   if (type == "int" || type == "long") return read_number_argument(object, true);
   if (type == "float" || type == "double") return read_number_argument(object, false);
-  check_keys(object, {"type", "value", "__range__", "__list__"});
+  check_keys(object, {"type", "value", "__range__", "__list__"}, lookup_file_keys);
   const Json* given = find_field(object, "value");
   if (type == "none") {
     if (given != nullptr && !given->is_null()) throw Fault(*given, R"(the type "none" takes no value.)");
@@ -79,8 +80,16 @@ Value read_typed(const Json& object) {
   return read_items(value);
 }
 
-Argument read_argument(const Json& value) {
+/// `owner` is the call, for an argument that stands directly in its "args".
+Argument read_argument(const Json& value, Call* owner) {
   if (value.is_object()) {
+    for (const auto key : lookup_file_keys) {
+      const Json* file = find_field(value, key);
+      if (file == nullptr) continue;
+      if (owner == nullptr)
+        throw Fault(*file, shown(key) + " belongs in the pooling_factor argument itself.");
+      owner->kwargs.emplace_back(key, Argument{as_text(*file)});
+    }
     const Json* name = find_field(value, "name");
     return {read_typed(value), name != nullptr && name->is_string() ? as_text(*name) : ""};
   }
@@ -146,7 +155,7 @@ Call read_call(const Json& entry) {
   check_keys(entry, {"args", "kwargs", "count"});
   if (const Json* args = find_field(entry, "args"); args != nullptr && !args->is_null()) {
     call.args.reserve(as_list(*args).size());
-    for (const Json& value : as_list(*args)) call.args.push_back(read_argument(value));
+    for (const Json& value : as_list(*args)) call.args.push_back(read_argument(value, &call));
   }
   if (const Json* kwargs = find_field(entry, "kwargs"); kwargs != nullptr && !kwargs->empty()) {
     for (const auto& [key, value] : as_object(*kwargs)) {

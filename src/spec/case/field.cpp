@@ -62,9 +62,10 @@ const Json& require_field(const Json& object, std::string_view key) {
   throw Fault(object, "\"" + std::string(key) + "\" is missing.");
 }
 
-void check_keys(const Json& object, Names known) {
+void check_keys(const Json& object, Names known, std::span<const std::string_view> rare) {
   for (const auto& [key, value] : as_object(object)) {
-    if (std::ranges::find(known, key) == known.end() && !is_note(key)) unknown(value, "key", key, known);
+    if (std::ranges::find(known, key) == known.end() && std::ranges::count(rare, key) == 0 && !is_note(key))
+      unknown(value, "key", key, known);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -31,8 +32,9 @@ bool is_note(std::string_view key, const Json& value);
 
 const Json* find_field(const Json& object, std::string_view key);
 const Json& require_field(const Json& object, std::string_view key);
-/// Refuses a value that is no object, or has a key that is neither `known` nor a note.
-void check_keys(const Json& object, Names known);
+/// Refuses a value that is no object, or has a key that is in neither list and is no note. An error suggests
+/// only the `known` ones.
+void check_keys(const Json& object, Names known, std::span<const std::string_view> rare = {});
 
 /// The number that a text spells in full, "inf" and "nan" included.
 std::optional<Json> number_in(std::string_view text);

@@ -152,7 +152,10 @@ void Expansion::check_case() const {
         config_.builds.empty() ? *config_.source : build_,
         R"(the build's "args" must begin: num_tables, rows, dim, pooling, weighted, weights_precision.)");
   }
-  if (input.args.size() != 2 || !input.kwargs.empty()) {
+  const Json* kwargs = find_field(input_, "kwargs");
+  const auto is_argument = [](const auto& item) { return !is_note(item.first, item.second); };
+  if (input.args.size() != 2 ||
+      (kwargs != nullptr && !kwargs->empty() && std::ranges::any_of(as_object(*kwargs), is_argument))) {
     throw Fault(input_, R"(the input must have two "args", batch_size and pooling_factor, and no "kwargs".)");
   }
 }
