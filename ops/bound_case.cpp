@@ -70,7 +70,7 @@ std::string first_floating_dtype(NamedValues& values) {
 }
 
 /// Rewrites a call of one of Python's functions or modules as the call that it makes.
-std::string unwrap(const python::Wrapper& wrapper, spec::Calls& calls) {
+std::string unwrap(const python::Wrapper& wrapper, spec::Calls& calls, BoundCase& bound) {
   const auto build = wrapper.build_parameters();
   python::PythonCall call;
   call.target = wrapper.target;
@@ -80,13 +80,14 @@ std::string unwrap(const python::Wrapper& wrapper, spec::Calls& calls) {
     call.items.push_back(std::move(item));
   }
   wrapper.apply(call);
+  bound.side_calls.insert(bound.side_calls.begin(), call.side_calls.begin(), call.side_calls.end());
   calls = {{}, {{}, std::move(call.items)}};
   return call.target;
 }
 
 BoundCase find_operator(std::string op_name, spec::Calls calls) {
-  while (const auto* wrapper = python::find_wrapper(op_name)) op_name = unwrap(*wrapper, calls);
   BoundCase bound;
+  while (const auto* wrapper = python::find_wrapper(op_name)) op_name = unwrap(*wrapper, calls, bound);
   bound.registered = find_registered(op_name);
   if (bound.registered != nullptr) {
     const auto& op = bound.registered->op;

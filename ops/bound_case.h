@@ -5,6 +5,7 @@
 
 #include "ops/bind/named_values.h"
 #include "ops/catalog/catalog.h"
+#include "ops/torch_names/side_calls.h"
 #include "ops/workloads.h"
 
 namespace opbench::ops {
@@ -16,6 +17,7 @@ struct BoundCase {
   const Registered* registered = nullptr;
   /// In the order of the parameters. Every tensor says how it is filled and whether it requires a gradient.
   NamedValues build, input;
+  std::vector<python::SideCalls> side_calls;  ///< The innermost first.
   bool grad_mode = true;
   std::vector<std::string> warnings;
 

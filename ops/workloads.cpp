@@ -112,6 +112,7 @@ Workload build_workload(const spec::Case& c, BuildOptions options) {
                     .warnings = std::move(bound.warnings)};
   if (bound.overload != nullptr) {
     bind_dispatcher(bound, workload);
+    for (const auto& add : bound.side_calls) add(workload);
     return workload;
   }
   auto setup = setup_of(c, options);

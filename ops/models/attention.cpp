@@ -25,26 +25,21 @@ Affine input_projection(Layers& make, const Attention::Options& options) {
           options.bias ? make.parameter({3 * options.size}, 0, 0) : at::Tensor()};
 }
 
-/// `count` of the three projections of one tensor, starting at `first`, by one matrix product.
-std::vector<at::Tensor> projections(const at::Tensor& x, const Affine& in, std::int64_t first,
-                                    std::int64_t count) {
-  const auto size = in.weight.size(1);
-  const auto rows = [&](const at::Tensor& all) {
-    return all.defined() && count < 3 ? all.narrow(0, first * size, count * size) : all;
-  };
-  auto product = at::linear(x, rows(in.weight), rows(in.bias));
-  if (count == 1) return {product};
-  product = product.unflatten(-1, {count, size}).unsqueeze(0).transpose(0, -2).squeeze(-2).contiguous();
+/// Takes apart one matrix product that holds `count` projections of a tensor.
+std::vector<at::Tensor> unpacked(const at::Tensor& product, std::int64_t count) {
+  const auto stacked =
+      product.unflatten(-1, {count, -1}).unsqueeze(0).transpose(0, -2).squeeze(-2).contiguous();
   std::vector<at::Tensor> parts;
   parts.reserve(count);
-  for (std::int64_t i = 0; i < count; ++i) parts.push_back(product.select(0, i));
+  for (std::int64_t i = 0; i < count; ++i) parts.push_back(stacked.select(0, i));
   return parts;
 }
 
 }  // namespace
 
 Masks Masks::additive(c10::ScalarType dtype) const {
-  return {additive_mask(attention, dtype), additive_mask(key_padding, dtype), causal};
+  auto padding = additive_mask(key_padding, dtype);
+  return {additive_mask(attention, dtype), std::move(padding), causal};
 }
 
 std::pair<std::optional<at::Tensor>, std::optional<std::int64_t>> Masks::merged(const at::Tensor& input,
@@ -86,18 +81,22 @@ std::tuple<at::Tensor, at::Tensor> Attention::operator()(const at::Tensor& query
   const auto k = key.is_same(query) ? q : by_position(key);
   const auto v = value.is_same(key) ? k : by_position(value);
   auto [output, weights] = attend(q, k, v, added, need_weights);
-  return {by_position(output), need_weights && average_weights ? weights.mean(1) : weights};
+  if (need_weights && average_weights) weights = weights.mean(1);
+  return {by_position(output), weights};
 }
 
 std::vector<at::Tensor> Attention::project(const at::Tensor& query, const at::Tensor& key,
                                            const at::Tensor& value) const {
-  if (!key.is_same(value)) {
-    return {projections(query, in, 0, 1)[0], projections(key, in, 1, 1)[0], projections(value, in, 2, 1)[0]};
-  }
-  if (query.is_same(key)) return projections(query, in, 0, 3);
-  auto parts = projections(query, in, 0, 1);
-  for (auto& part : projections(key, in, 1, 2)) parts.push_back(std::move(part));
-  return parts;
+  if (query.is_same(key) && key.is_same(value)) return unpacked(at::linear(query, in.weight, in.bias), 3);
+  const auto rows = [&](const at::Tensor& all) {
+    if (!all.defined()) return std::vector<at::Tensor>(3);
+    return key.is_same(value) ? all.split_with_sizes({options.size, 2 * options.size}) : all.chunk(3);
+  };
+  const auto weights = rows(in.weight), biases = rows(in.bias);
+  const auto q = at::linear(query, weights[0], biases[0]), k = at::linear(key, weights[1], biases[1]);
+  if (!key.is_same(value)) return {q, k, at::linear(value, weights[2], biases[2])};
+  const auto both = unpacked(k, 2);
+  return {q, both[0], both[1]};
 }
 
 std::tuple<at::Tensor, at::Tensor> Attention::attend(const at::Tensor& query, const at::Tensor& key,
@@ -106,7 +105,6 @@ std::tuple<at::Tensor, at::Tensor> Attention::attend(const at::Tensor& query, co
   const auto length = query.size(0), batch = query.size(1), keys = key.size(0);
   const auto heads = options.heads, head_size = options.size / heads;
   auto qkv = project(query, key, value);
-  for (auto& part : qkv) part = part.view({-1, batch * heads, head_size}).transpose(0, 1);
 
   // is_causal only says what the mask is. It replaces the mask where the fused kernel can apply it alone.
   const bool causal = masks.causal && !masks.key_padding.defined() && !need_weights;
@@ -114,6 +112,7 @@ std::tuple<at::Tensor, at::Tensor> Attention::attend(const at::Tensor& query, co
               "is_causal is only a hint here: give the mask too");
   auto mask = causal ? at::Tensor() : masks.attention;
   if (mask.defined() && mask.dim() == 2) mask = mask.unsqueeze(0);
+  for (auto& part : qkv) part = part.view({-1, batch * heads, head_size}).transpose(0, 1);
   if (masks.key_padding.defined()) {
     const auto padding =
         masks.key_padding.view({batch, 1, 1, keys}).expand({-1, heads, -1, -1}).reshape({-1, 1, keys});
@@ -127,7 +126,6 @@ std::tuple<at::Tensor, at::Tensor> Attention::attend(const at::Tensor& query, co
     weights = (mask.defined() ? mask.baddbmm(scaled, transposed) : scaled.bmm(transposed)).softmax(-1);
     if (options.dropout > 0) weights = at::dropout(weights, options.dropout, true);
     mixed = weights.bmm(qkv[2]).transpose(0, 1);
-    weights = weights.view({batch, heads, length, keys});
   } else {
     std::optional<at::Tensor> bias;
     if (mask.defined()) bias = mask.size(0) == 1 ? mask.unsqueeze(0) : mask.view({batch, heads, -1, keys});
@@ -135,9 +133,9 @@ std::tuple<at::Tensor, at::Tensor> Attention::attend(const at::Tensor& query, co
     mixed = at::scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], bias, options.dropout, causal)
                 .permute({2, 0, 1, 3});
   }
-  const auto output =
-      at::linear(mixed.contiguous().view({length * batch, options.size}), out.weight, out.bias);
-  return {output.view({length, batch, options.size}), weights};
+  const auto output = at::linear(mixed.reshape({length * batch, options.size}), out.weight, out.bias);
+  return {output.view({length, batch, options.size}),
+          need_weights ? weights.view({batch, heads, length, keys}) : weights};
 }
 
 }  // namespace opbench::ops::models

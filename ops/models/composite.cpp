@@ -4,7 +4,9 @@
 #include <ATen/ops/avg_pool1d.h>
 #include <ATen/ops/avg_pool2d.h>
 #include <ATen/ops/avg_pool3d.h>
-#include <ATen/ops/convolution.h>
+#include <ATen/ops/conv1d.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/conv3d.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/kl_div.h>
 #include <ATen/ops/linalg_vector_norm.h>
@@ -12,6 +14,7 @@
 #include <ATen/ops/pad.h>
 #include <ATen/ops/rsub.h>
 #include <ATen/ops/zeros_like.h>
+#include <c10/core/GradMode.h>
 #include <c10/util/accumulate.h>
 
 #include <cmath>
@@ -41,13 +44,14 @@ at::Tensor local_response_norm(const at::Tensor& x, const Stack& stack) {
   const auto size = stack[1].toInt();
   auto mean = x.mul(x);
   if (x.dim() == 3) {
-    mean = at::avg_pool2d(at::pad(mean.unsqueeze(1), {0, 0, size / 2, (size - 1) / 2}), {size, 1}, {1, 1});
+    mean = at::pad(mean.unsqueeze(1), {0, 0, size / 2, (size - 1) / 2});
+    mean = at::avg_pool2d(mean, {size, 1}, {1, 1}).squeeze(1);
   } else {
     mean = mean.view({x.size(0), 1, x.size(1), x.size(2), -1});
     mean = at::avg_pool3d(at::pad(mean, {0, 0, 0, 0, size / 2, (size - 1) / 2}), {size, 1, 1}, {1, 1, 1});
+    mean = mean.squeeze(1).view(x.sizes());
   }
-  return x.div(
-      mean.view(x.sizes()).mul(stack[2].toDouble()).add(stack[4].toDouble()).pow(stack[3].toDouble()));
+  return x.div(mean.mul(stack[2].toDouble()).add(stack[4].toDouble()).pow(stack[3].toDouble()));
 }
 
 at::Tensor gumbel_softmax(const at::Tensor& logits, const Stack& stack) {
@@ -55,10 +59,8 @@ at::Tensor gumbel_softmax(const at::Tensor& logits, const Stack& stack) {
   const auto noise = at::empty_like(logits).exponential_().log().neg();
   auto soft = logits.add(noise).div(stack[1].toDouble()).softmax(dim);
   if (!stack[2].toBool()) return soft;
-  return at::zeros_like(logits)
-      .scatter_(dim, std::get<1>(soft.max(dim, true)), 1)
-      .sub(soft.detach())
-      .add(soft);
+  const auto largest = std::get<1>(soft.max(dim, true));
+  return at::zeros_like(logits).scatter_(dim, largest, 1).sub(soft.detach()).add(soft);
 }
 
 at::Tensor batchmean_kl_div(const at::Tensor& x, const Stack& stack) {
@@ -75,9 +77,12 @@ at::Tensor reduced(const at::Tensor& loss, const c10::IValue& reduction) {
 
 at::Tensor gaussian_nll_loss(const at::Tensor& x, const Stack& stack) {
   const auto& given = stack[2].toTensor();
-  TORCH_CHECK(!given.lt(0).any().item<bool>(), "var has a negative element");
+  TORCH_CHECK(!given.lt(0).any().is_nonzero(), "var has a negative element");
   auto variance = (given.dim() < x.dim() ? given.unsqueeze(-1) : given).clone();
-  variance.detach().clamp_min_(stack[4].toDouble());
+  {
+    const c10::AutoGradMode no_graph(false);
+    variance.clamp_(stack[4].toDouble());
+  }
   auto loss = variance.log().add(x.sub(stack[1].toTensor()).pow(2).div(variance)).mul(0.5);
   if (stack[3].toBool()) loss.add_(0.5 * std::log(2 * std::numbers::pi));
   return reduced(loss, stack[5]);
@@ -109,11 +114,14 @@ std::string lp_pool_parameters(const std::string& dims) {
 
 at::Tensor padded_convolution(const at::Tensor& x, const Stack& stack) {
   const auto& weight = stack[1].toTensor();
-  const bool batched = x.dim() == weight.dim();
-  const auto padded = at::pad(batched ? x : x.unsqueeze(0), stack[4].toDimVector(), stack[7].toStringRef());
-  auto output = at::convolution(padded, weight, stack[2].toOptional<at::Tensor>(), stack[3].toDimVector(), 0,
-                                stack[5].toDimVector(), false, 0, stack[6].toInt());
-  return batched ? output : output.squeeze(0);
+  const auto padded = at::pad(x, stack[4].toDimVector(), stack[7].toStringRef());
+  const auto bias = stack[2].toOptional<at::Tensor>();
+  const auto stride = stack[3].toDimVector(), dilation = stack[5].toDimVector();
+  const auto groups = stack[6].toInt();
+  const c10::DimVector none(weight.dim() - 2, 0);
+  return weight.dim() == 3   ? at::conv1d(padded, weight, bias, stride, none, dilation, groups)
+         : weight.dim() == 4 ? at::conv2d(padded, weight, bias, stride, none, dilation, groups)
+                             : at::conv3d(padded, weight, bias, stride, none, dilation, groups);
 }
 
 Operator composite(const std::string& name, const std::string& parameters,

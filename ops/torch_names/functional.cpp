@@ -22,12 +22,8 @@ void dropout(PythonCall& call) {
 
 template <std::size_t dims>
 void channel_dropout(PythonCall& call) {
-  auto& input = call.tensor("input");
-  // Python gives an unbatched input a batch of one.
-  if (dims != 2 && input.shape.size() != dims + 2) {
-    input.shape.insert(input.shape.begin(), 1);
-    if (input.stride) input.stride->insert(input.stride->begin(), 1);
-  }
+  if (dims != 2 && call.tensor("input").shape.size() != dims + 2)
+    call.side_calls.push_back(add_batch_dimension(call.flag("inplace")));
   dropout(call);
 }
 
@@ -78,12 +74,6 @@ void embedding(PythonCall& call) {
   if (index < 0) call.set("padding_idx", {index + last_sizes(call, "weight", 2)[0]});
 }
 
-void flatten(spec::Tensor& matrix) {
-  if (matrix.stride || matrix.storage_offset != 0)
-    unsupported("A strided matrix of bags", "a vector with offsets");
-  matrix.shape = {matrix.shape[0] * matrix.shape[1]};
-}
-
 void embedding_bag(PythonCall& call) {
   number_choice(call, "mode", {"sum", "mean", "max"});
   embedding(call);
@@ -92,10 +82,7 @@ void embedding_bag(PythonCall& call) {
   // Each row of a matrix is one bag.
   if (call.given("offsets"))
     throw InputError("\"offsets\" must be None where the input is a matrix of bags.");
-  flatten(call.tensor("indices"));
-  if (call.given("per_sample_weights") && call.tensor("per_sample_weights").shape == shape) {
-    flatten(call.tensor("per_sample_weights"));
-  }
+  call.side_calls.push_back(rows_as_bags());
   call.set("offsets", {spec::Tensor{.dtype = call.tensor("indices").dtype, .shape = {shape[0]}}});
   call.set("include_last_offset", {false});
 }

@@ -16,9 +16,15 @@ void reduction(PythonCall& call) {
   number_choice(call, "reduction", {"none", "mean", "sum"});
 }
 
-void unweighted(PythonCall& call) {
+/// A loss of the difference between two tensors.
+void distance(PythonCall& call) {
   if (call.given("weight")) unsupported("\"weight\"", "the loss with reduction \"none\"");
   call.drop({"weight"});
+  if (call.target == "aten::smooth_l1_loss" && call.real("beta") == 0) {
+    call.target = "aten::l1_loss";
+    call.drop({"beta"});
+  }
+  call.side_calls.push_back(broadcast_pair());
   reduction(call);
 }
 
@@ -42,13 +48,13 @@ struct Loss {
 std::vector<Wrapper> loss_wrappers() {
   const std::vector<Loss> losses = {
       {"l1_loss", "L1Loss", "input, target", "size_average=None, reduce=None, reduction='mean', weight=None",
-       nullptr, unweighted},
+       nullptr, distance},
       {"mse_loss", "MSELoss", "input, target",
-       "size_average=None, reduce=None, reduction='mean', weight=None", nullptr, unweighted},
+       "size_average=None, reduce=None, reduction='mean', weight=None", nullptr, distance},
       {"huber_loss", "HuberLoss", "input, target", "reduction='mean', delta=1.0, weight=None", nullptr,
-       unweighted},
+       distance},
       {"smooth_l1_loss", "SmoothL1Loss", "input, target",
-       "size_average=None, reduce=None, reduction='mean', beta=1.0"},
+       "size_average=None, reduce=None, reduction='mean', beta=1.0", nullptr, distance},
       {"cross_entropy", "CrossEntropyLoss", "input, target",
        "weight=None, size_average=None, ignore_index=-100, reduce=None, reduction='mean', "
        "label_smoothing=0.0",

@@ -95,18 +95,16 @@ void tracked_norm(PythonCall& call) {
   add_affine(call, "affine", shape);
   call.set("running_mean", tracks ? call.buffer(shape, 0) : spec::Argument{});
   call.set("running_var", tracks ? call.buffer(shape, 1) : spec::Argument{});
-  call.set(call.target.ends_with("batch_norm") ? "training" : "use_input_stats", {call.training || !tracks});
-  if (!call.given("momentum")) call.set("momentum", {1.0});
+  const bool by_batch = call.target.ends_with("batch_norm");
+  call.set(by_batch ? "training" : "use_input_stats", {call.training || !tracks});
+  if (by_batch && call.training && tracks) call.side_calls.push_back(count_batches(!call.given("momentum")));
+  if (!call.given("momentum")) call.set("momentum", {0.0});
   call.drop({"num_features", "track_running_stats"});
 }
 
 template <std::size_t dims>
 void instance_norm(PythonCall& call) {
-  auto& input = call.tensor("input");
-  if (input.shape.size() == dims + 1) {
-    input.shape.insert(input.shape.begin(), 1);
-    if (input.stride) input.stride->insert(input.stride->begin(), 1);
-  }
+  if (call.tensor("input").shape.size() == dims + 1) call.side_calls.push_back(add_batch_dimension(false));
   tracked_norm(call);
 }
 

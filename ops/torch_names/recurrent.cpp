@@ -28,9 +28,11 @@ spec::Argument gate_weight(PythonCall& call, std::vector<std::int64_t> shape) {
   return call.weight(std::move(shape), spec::fill::Uniform{-bound, bound});
 }
 
-/// The state is zeros where the config gives none. `shape` is that of the state, less its last size.
+/// Where the config gives no state, these tensors show each call the shape of the zeros to make. `shape` is
+/// that of the state, less its last size.
 void start_state(PythonCall& call, std::vector<std::int64_t> shape, std::int64_t outputs) {
   if (call.given("hx")) return;
+  call.side_calls.push_back(make_zero_state(call.target.ends_with("_cell")));
   shape.push_back(outputs);
   auto state = call.buffer(shape, 0);
   shape.back() = call.integer("hidden_size");
@@ -84,6 +86,7 @@ void recurrent_layers(PythonCall& call) {
     if (projection > 0) weights.items.push_back(gate_weight(call, {projection, hidden}));
   }
   call.set("params", {std::move(weights)});
+  call.side_calls.push_back(flatten_for_cudnn(call.target, call.integer("input_size"), hidden, projection));
   call.set("train", {call.training});
   call.rename("bias", "has_biases");
   call.drop({"input_size", "hidden_size", "proj_size"});

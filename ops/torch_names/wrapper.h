@@ -6,9 +6,13 @@
 #include <vector>
 
 #include "ops/bind/named_values.h"
+#include "ops/torch_names/side_calls.h"
 
 // The part of PyTorch that exists only in Python. Most of its functions and modules end in one ATen call, so
 // a wrapper rewrites the case as that call, with a module's weights as further arguments.
+//
+// These tables are complete as they stand, and get no new names. They are mended where they differ from
+// Python.
 namespace opbench::ops::python {
 
 /// A call on its way from one name to the next. Its items become the target's keyword arguments.
@@ -16,6 +20,7 @@ struct PythonCall : NamedValues {
   std::string target;
   std::string dtype;     ///< Of a module's weights.
   bool training = true;  ///< A module's mode.
+  std::vector<SideCalls> side_calls;
 
   spec::Argument weight(std::vector<std::int64_t> shape, spec::Fill fill) const;
   /// Zeros or ones that require no gradient.

@@ -1,8 +1,9 @@
-"""Functions and modules that exist only in Python must compute what Python computes."""
+"""Functions and modules that exist only in Python must make Python's ATen calls, and so its outputs."""
 
 import inspect
 import json
 import re
+import warnings
 
 import h5py
 import pytest
@@ -23,6 +24,10 @@ nn.Conv2d(4, 6, (3, 2), padding='same', padding_mode='reflect')(x(2, 4, 9, 9))
 nn.Conv3d(2, 3, 2, padding=(1, 0, 1), padding_mode='circular')(x(2, 4, 4, 4))
 nn.ConvTranspose2d(4, 6, 3, 2, 1, 1, groups=2)(x(2, 4, 5, 5))
 nn.BatchNorm1d(4)(x(6, 4))
+nn.BatchNorm1d(4, momentum=None)(x(6, 4))
+nn.InstanceNorm2d(4)(x(4, 3, 3))
+nn.Dropout1d(training=False)(x(4, 3))
+nn.Dropout3d(inplace=True, training=False)(x(2, 2, 2, 3))
 nn.BatchNorm2d(4, training=False)(x(2, 4, 3, 3))
 nn.BatchNorm3d(4, affine=False, track_running_stats=False, training=False)(x(2, 4, 3, 3, 2))
 nn.InstanceNorm1d(4, affine=True)(x(2, 4, 5))
@@ -43,6 +48,7 @@ nn.AdaptiveMaxPool3d(2)(x(1, 2, 4, 5, 6))
 nn.MaxUnpool2d(2)(x(1, 1, 1, 2), torch.tensor([[[[1, 6]]]]))
 nn.Embedding(9, 4)(i(9, 2, 3))
 nn.EmbeddingBag(9, 4)(i(9, 2, 3))
+nn.EmbeddingBag(9, 4, mode='sum')(i(9, 2, 3), None, u(2, 3))
 nn.EmbeddingBag(9, 4, mode='max', padding_idx=-1)(i(9, 7), torch.tensor([0, 2, 5]))
 nn.Dropout(training=False)(x(9))
 nn.Upsample(scale_factor=2)(x(1, 2, 3, 3))
@@ -83,6 +89,8 @@ nn.CrossEntropyLoss(label_smoothing=0.1)(x(4, 3), i(3, 4))
 nn.NLLLoss(reduction='sum')(x(4, 3, 2), i(3, 4, 2))
 nn.MSELoss(reduce=False)(x(4), x(4))
 nn.L1Loss(size_average=False)(x(4), x(4))
+nn.SmoothL1Loss()(x(3, 4), x(4))
+nn.SmoothL1Loss(beta=0.0)(x(4), x(4))
 nn.HuberLoss(delta=0.3)(x(9), x(9))
 nn.BCELoss()(u(4), u(4))
 nn.KLDivLoss(reduction='batchmean')(x(4, 3), u(4, 3))
@@ -116,6 +124,15 @@ nonzero(i(2, 3, 3), as_tuple=True)
 Tensor.where(x(4), i(2, 4).bool(), x(4))
 Tensor.permute(x(2, 3, 4), 2, 0, 1)
 """.strip().splitlines()
+
+# These draw random numbers, so only their calls can be compared.
+TRACED = [
+    *CALLS,
+    "nn.Dropout2d()(x(2, 3, 4, 4))",
+    "nn.MultiheadAttention(8, 2, 0.1, bias=False)(x(3, 2, 8), x(5, 2, 8), x(5, 2, 8))",
+    "nn.TransformerEncoderLayer(8, 2, 16)(x(3, 2, 8), causal(3), causal(3)[1:])",
+    "nn.functional.gumbel_softmax(x(4, 3), hard=True)",
+]
 
 MAKERS = {
     "torch": torch,
@@ -158,15 +175,17 @@ class Call:
         *build, last = written(self.entries)
         return f'"{self.name}": {json.dumps({"config": [{"build": build, "input": [last]}]})}'
 
-    def in_python(self, operands):
+    def in_python(self, operands=None):
         *build, last = self.entries
         function = in_torch(self.name)
         if build:
             options = dict(build[0]["kwargs"])
             training = options.pop("training", True)
             function = function(*build[0]["args"], **options).train(training)
-            load_weights(function, operands, tensors_of(last))
-        return tensors_of(function(*last["args"], **last["kwargs"]))
+            if operands:
+                load_weights(function, operands, tensors_of(last))
+        with torch.profiler.record_function("|measure|forward]"):
+            return tensors_of(function(*last["args"], **last["kwargs"]))
 
 
 def tensors_of(tree):
@@ -207,6 +226,44 @@ def test_outputs_are_pythons(dumped, text):
         expected = Call(text).in_python(operands)
     # ATen may return more than Python shows, such as a bag's size.
     torch.testing.assert_close(outputs[: len(expected)], expected, rtol=1e-4, atol=1e-5)
+
+
+def outermost_calls(trace):
+    """For each measured call in a Kineto trace, the ATen calls that it makes itself, and their shapes."""
+    events = [event for event in json.loads(trace.read_text())["traceEvents"] if event.get("ph") == "X"]
+    found, label_end, call_end = [], 0, 0
+    for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
+        start, name = event["ts"], event["name"]
+        if name.endswith("|measure|forward]"):
+            label_end = start + event["dur"]
+            found.append([])
+        elif name.startswith("aten::") and call_end <= start < label_end:
+            call_end = start + event["dur"]
+            found[-1].append((name, [shape for shape in event["args"]["Input Dims"] if shape]))
+    return found
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["autograd", "no-grad"])
+def traced(request, tmp_path_factory):
+    """For each line, opbench's ATen calls and Python's."""
+    opbench = Opbench(tmp_path_factory.mktemp("calls"))
+    calls = [Call(text) for text in TRACED]
+    (opbench.folder / "config.json").write_text("{" + ",\n".join(call.member() for call in calls) + "}")
+    flags = ["-w", 0, "-i", 1, "-p", "--output", "out.json", *([] if request.param else ["--no-grad"])]
+    opbench("-c", "config.json", *flags)
+    with warnings.catch_warnings(action="ignore"), torch.set_grad_enabled(request.param):
+        with torch.profiler.profile(record_shapes=True) as profile:
+            for call in calls:
+                call.in_python()
+        profile.export_chrome_trace(str(opbench.folder / "python.json"))
+    ours, pythons = (outermost_calls(opbench.folder / name) for name in ["out_trace.json", "python.json"])
+    return dict(zip(TRACED, zip(ours, pythons, strict=True), strict=True))
+
+
+@pytest.mark.parametrize("text", TRACED)
+def test_the_aten_calls_are_pythons_in_pythons_order(traced, text):
+    ours, pythons = traced[text]
+    assert ours == pythons and pythons
 
 
 def positional_parameters(text):
