@@ -8,6 +8,7 @@
 #include "ops/rules/operator_rules.h"
 #include "ops/rules/reference.h"
 #include "ops/torch_names/wrapper.h"
+#include "protocol/warning.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/random.h"
 #include "runtime/inputs/values.h"
@@ -136,8 +137,10 @@ void settle_tensors(BoundCase& bound, NamedValues& values, const std::string& op
         throw InputError("\"" + name + "\" is " + tensor->dtype + ", which cannot require a gradient.");
       }
       if (tensor->requires_grad.value_or(false) && in_place && !no_grad && bound.warnings.empty()) {
-        bound.warnings.emplace_back(
-            "autograd off: requires_grad has no effect on an in-place or out= call; leave it out");
+        bound.warnings.push_back(protocol::Warning("autograd off",
+                                                   "requires_grad has no effect on an in-place or out= call",
+                                                   "leave it out")
+                                     .text());
       }
       const bool by_default = differentiable && takes_gradient(op, name) &&
                               std::none_of(parameters.begin(), parameters.end(), is_this);

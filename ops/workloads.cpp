@@ -6,6 +6,7 @@
 #include "ops/bind/stack.h"
 #include "ops/bound_case.h"
 #include "ops/rules/operator_rules.h"
+#include "protocol/warning.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/tensor.h"
 
@@ -47,8 +48,10 @@ void bind_dispatcher(BoundCase& bound, Workload& workload) {
   }
   // Repeated on one tensor, unsqueeze_ would add a dimension each time.
   workload.mutated.clear();
-  workload.warnings.emplace_back(
-      "alias: the call changes its tensor's metadata, so its time includes making an alias to change");
+  workload.warnings.push_back(
+      protocol::Warning(
+          "alias", "the call changes its tensor's metadata, so its time includes making an alias to change")
+          .text());
   workload.call = [handle](Stack& stack) {
     stack[0] = at::Tensor(stack[0].toTensor().unsafeGetTensorImpl()->shallow_copy_and_detach(0, true));
     handle.callBoxed(stack);
@@ -154,8 +157,10 @@ Workload make_workload(const spec::Case& c, const BuildOptions& options) {
   auto without_gradients = options;
   without_gradients.no_grad = true;
   auto workload = build_workload(c, without_gradients);
-  workload.warnings.emplace_back(
-      "autograd off: the operator has no derivative for complex values, so it is timed as with --no-grad");
+  workload.warnings.push_back(
+      protocol::Warning("autograd off",
+                        "the operator has no derivative for complex values, so it is timed as with --no-grad")
+          .text());
   return workload;
 }
 

@@ -11,6 +11,7 @@
 #include <map>
 
 #include "ops/models/models.h"
+#include "protocol/warning.h"
 #include "spec/case/lookup_files.h"
 #include "text/strings.h"
 
@@ -215,8 +216,7 @@ void prepare_tables(const Setup& setup, Workload& workload) {
       " for each table, not FBGEMM; optimizer in backward: ", setup.build["optimizer"].toStringRef());
   if (!saved.empty())
     workload.implementation += text::concat("; a batch of ", saved[0].offsets.numel(), " from files");
-  workload.warnings.emplace_back(
-      "not FBGEMM: this runs on ATen's embedding bags; to time the fused kernels, --load FBGEMM's library");
+  workload.warnings.push_back(protocol::Warning("not FBGEMM", "this runs on ATen's embedding bags").text());
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "ops/models/model_file.h"
 #include "ops/models/models.h"
+#include "protocol/warning.h"
 #include "text/strings.h"
 
 namespace opbench::ops::models {
@@ -54,10 +55,11 @@ void add_other_weights(const torch::jit::Module& module, Workload& workload) {
     if (tensor.dim() > 0 && std::ranges::none_of(workload.state, same)) workload.state.push_back(tensor);
   }
   if (std::ranges::any_of(values, &c10::IValue::isCustomClass)) {
-    workload.warnings.emplace_back(
-        "packed weights: the model keeps weights in a library's own objects, which a CPU's flush cannot "
-        "find; "
-        "compare it only with --cache warm");
+    workload.warnings.push_back(
+        protocol::Warning(
+            "packed weights",
+            "the model keeps weights in a library's own objects, which a CPU's flush cannot find")
+            .text());
   }
 }
 
@@ -87,9 +89,10 @@ void rehearse_and_find_writes(const torch::jit::Module& module, Workload& worklo
     workload.mutated.push_back(tensor);
   }
   if (!std::ranges::equal(held_before, held(), &at::Tensor::is_same)) {
-    workload.warnings.emplace_back(
-        "stateful: the model replaces one of its tensors in each call, which cannot be undone; if it grows, "
-        "as a cache does, so does the time");
+    workload.warnings.push_back(
+        protocol::Warning("stateful",
+                          "the model replaces one of its tensors in each call, which cannot be undone")
+            .text());
   }
 }
 
