@@ -75,7 +75,7 @@ TEST(Files, AnErrorGivesTheLineThePathAndAFix) {
            {"{\"op\n", "no closing quote"},
            {"{\"op\\", "no closing quote"},
            {with_args(R"("C:\data")"), "Write a backslash as"},
-           {with_args("1") + std::string("\0 more", 6), "of an unknown kind"},
+           {with_args("1") + std::string("\0 more", 6), "more text follows"},
            {"{/*", "no closing */"},
            {with_args("1 2"), "expected a comma"},
            {with_args("1") + "}", "more text follows"},
