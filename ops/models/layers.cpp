@@ -60,7 +60,6 @@ Layer Layers::batch_norm(std::int64_t channels) {
   const auto mean = buffer(channels, 0);
   const auto variance = buffer(channels, 1);
   const auto count = at::zeros({}, mean.options().dtype(c10::kLong));
-  if (training_) batch_counts_.push_back(count);
   return [=, training = training_](const at::Tensor& x) {
     if (training) count.add_(1);
     return at::batch_norm(x, affine.weight, affine.bias, mean, variance, training, 0.1, 1e-5,
@@ -73,8 +72,7 @@ Layer Layers::dropout(double share) {
   return [share, training = training_](const at::Tensor& x) { return at::dropout(x, share, training); };
 }
 
-void Layers::finish(const std::string& name) const {
-  workload_.state.insert(workload_.state.end(), batch_counts_.begin(), batch_counts_.end());
+void Layers::describe(const std::string& name) const {
   workload_.implementation =
       text::concat(name, ", ", training_ ? "training" : "eval", " mode, ", parameter_count_, " parameters");
 }

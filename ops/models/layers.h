@@ -36,9 +36,8 @@ class Layers {
   Layer batch_norm(std::int64_t channels);
   Layer dropout(double share);
 
-  /// Adds the batch norms' counts to the state, after all weights. The workload's implementation becomes
-  /// `name`, its mode and its number of parameters.
-  void finish(const std::string& name) const;
+  /// The workload's implementation: `name`, its mode and its number of parameters.
+  void describe(const std::string& name) const;
 
  private:
   at::Tensor buffer(std::int64_t size, double value);
@@ -49,7 +48,6 @@ class Layers {
   bool training_;
   c10::MemoryFormat image_format_;
   std::int64_t parameter_count_ = 0;
-  std::vector<at::Tensor> batch_counts_;
 };
 
 Layer sequence(std::vector<Layer> layers);

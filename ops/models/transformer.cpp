@@ -49,7 +49,7 @@ void multihead_attention(const Setup& setup, Workload& workload) {
     stack.emplace_back(std::move(output));
     if (weights.defined()) stack.emplace_back(std::move(weights));
   };
-  make.finish("MultiheadAttention");
+  make.describe("MultiheadAttention");
 }
 
 /// An encoder layer has one attention, and a decoder layer two.
@@ -129,7 +129,7 @@ void encoder_layer(const Setup& setup, Workload& workload) {
         layer.encode(stack[0].toTensor(), {tensor_or(stack[1]), tensor_or(stack[2]), stack[3].toBool()});
     stack.resize(1);
   };
-  make.finish(layer.fused() ? "TransformerEncoderLayer as one fused operator" : "TransformerEncoderLayer");
+  make.describe(layer.fused() ? "TransformerEncoderLayer as one fused operator" : "TransformerEncoderLayer");
 }
 
 void decoder_layer(const Setup& setup, Workload& workload) {
@@ -140,7 +140,7 @@ void decoder_layer(const Setup& setup, Workload& workload) {
                             {tensor_or(stack[3]), tensor_or(stack[5]), stack[7].toBool()});
     stack.resize(1);
   };
-  make.finish("TransformerDecoderLayer");
+  make.describe("TransformerDecoderLayer");
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ void alex_net(const Setup& setup, Workload& workload) {
                            relu_in_place,
                            make.linear(4096, setup.build["num_classes"].toInt()),
                        }));
-  make.finish("AlexNet");
+  make.describe("AlexNet");
 }
 
 Layer normed_convolution(Layers& make, std::int64_t in, std::int64_t out, std::int64_t kernel,
@@ -75,7 +75,7 @@ void resnet50(const Setup& setup, Workload& workload) {
   layers.push_back(pool_and_flatten(1));
   layers.push_back(make.linear(channels, setup.build["num_classes"].toInt()));
   call_layer(workload, sequence(std::move(layers)));
-  make.finish("ResNet-50");
+  make.describe("ResNet-50");
 }
 
 }  // namespace

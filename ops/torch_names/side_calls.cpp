@@ -49,7 +49,8 @@ SideCalls count_batches(bool as_momentum) {
   return [as_momentum](Workload& workload) {
     constexpr std::size_t momentum = 6;
     const auto count = at::zeros({}, workload.arguments[0].toTensor().options().dtype(c10::kLong));
-    workload.state.push_back(count);
+    // The count is part of the case's data only where the results depend on it.
+    if (as_momentum) workload.mutated.push_back(workload.state.emplace_back(count));
     before_main_call([=](Stack& stack) {
       count.add_(1);
       if (as_momentum) stack[momentum] = 1 / count.item<double>();
