@@ -20,7 +20,7 @@ struct Topic {
   std::string_view remedy;
 };
 
-/// Every kind of warning that a row can have. docs/timing.md explains each.
+/// Every kind of warning that a row can have. docs/timing.md and docs/gpus.md explain each.
 inline constexpr Topic topics[] = {
     {"drift", Severity::noise, "fix the clock speed and stop other work, or use --repeat"},
     {"outliers", Severity::noise, "trust the median, not the mean, and stop other work"},

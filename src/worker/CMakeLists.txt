@@ -6,7 +6,7 @@ set(parts opbench_text opbench_os opbench_case opbench_stats opbench_protocol op
 foreach(part inputs ops cost replay device timing capture check)
   list(APPEND parts $<TARGET_NAME_IF_EXISTS:opbench_${part}>)
 endforeach()
-opbench_library(server FOLDERS handlers EXCLUDE main.cpp PUBLIC ${parts})
+opbench_library(server FOLDERS session measure handlers EXCLUDE main.cpp PUBLIC ${parts})
 
 add_library(opbench_runtime SHARED)
 foreach(part opbench_server ${parts})

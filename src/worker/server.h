@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "worker/handlers.h"
+#include "worker/handlers/handlers.h"
 
 namespace opbench::worker {
 

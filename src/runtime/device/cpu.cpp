@@ -57,6 +57,9 @@ std::int64_t Cpu::cache_bytes() const {
   return caches.empty() ? when_unknown : caches.rbegin()->second;
 }
 
+// Sweeping a buffer through the caches takes milliseconds, and evicts the operator's code too. Where the
+// processor can evict single lines, only the operands are evicted, which takes microseconds, and leaves the
+// state that a model's next layer finds: its code warm, and its data in memory.
 void Cpu::flush(std::span<const at::Tensor> operands) {
   if (eviction_instruction().empty() || !std::ranges::all_of(operands, evict)) sweep_buffer();
 }

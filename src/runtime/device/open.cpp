@@ -1,7 +1,7 @@
 #include <charconv>
 
 #include "runtime/device/cpu.h"
-#include "text/suggest.h"
+#include "spec/case/device.h"
 
 namespace opbench::device {
 namespace {
@@ -19,13 +19,7 @@ int index_in(const std::string& name) {
 }  // namespace
 
 std::unique_ptr<Device> open(const protocol::WorkerSetup& setup) {
-  const std::vector<std::string> types{"cpu", "cuda", "hip", "rocm"};
-  const auto type = text::lower(setup.device.substr(0, setup.device.find(':')));
-  if (std::ranges::count(types, type) == 0) {
-    throw InputError(text::concat("unknown device \"", setup.device,
-                                  "\": use cpu, cuda or cuda:N (also hip, rocm).",
-                                  text::did_you_mean(type, types)));
-  }
+  const std::string type = spec::device_type(setup.device);
   const int index = index_in(setup.device);
   if (type == "cpu" && index > 0) throw InputError("there is one cpu device. Choose its cores with --pin");
   if (type == "cpu") return std::make_unique<Cpu>();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "protocol/capture.h"
-#include "worker/handlers.h"
+#include "worker/session/session.h"
 
 namespace opbench::capture {
 

@@ -5,7 +5,7 @@
 
 #include "protocol/capture.h"
 #include "runtime/timing/case_timer.h"
-#include "worker/handlers.h"
+#include "worker/session/session.h"
 
 namespace opbench::capture {
 

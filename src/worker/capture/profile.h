@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/capture.h"
-#include "worker/handlers.h"
+#include "worker/session/session.h"
 
 namespace opbench::capture {
 

@@ -2,7 +2,7 @@
 
 #include "ops/browse/config_template.h"
 #include "ops/browse/listing.h"
-#include "worker/handlers.h"
+#include "worker/handlers/handlers.h"
 
 namespace opbench::worker {
 

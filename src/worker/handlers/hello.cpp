@@ -8,10 +8,10 @@
 #include "ops/catalog/catalog.h"
 #include "os/host.h"
 #include "protocol/version.h"
-#include "worker/handlers.h"
-#include "worker/libtorch_folder.h"
-#include "worker/mapped_constants.h"
-#include "worker/retained_memory.h"
+#include "worker/handlers/handlers.h"
+#include "worker/session/libtorch_folder.h"
+#include "worker/session/mapped_constants.h"
+#include "worker/session/retained_memory.h"
 
 namespace opbench::worker {
 namespace {

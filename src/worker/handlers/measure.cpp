@@ -1,6 +1,6 @@
 #include "runtime/timing/self_test.h"
-#include "worker/handlers.h"
-#include "worker/measured_case.h"
+#include "worker/handlers/handlers.h"
+#include "worker/measure/measured_case.h"
 
 namespace opbench::worker {
 

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "stats/summary.h"
-#include "worker/handlers.h"
+#include "worker/handlers/handlers.h"
 
 namespace opbench::worker {
 namespace {

@@ -7,8 +7,8 @@
 #include <memory>
 #include <random>
 
-#include "worker/handlers.h"
-#include "worker/measured_case.h"
+#include "worker/handlers/handlers.h"
+#include "worker/measure/measured_case.h"
 
 namespace opbench::worker {
 namespace {

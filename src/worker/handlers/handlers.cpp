@@ -1,4 +1,4 @@
-#include "worker/handlers.h"
+#include "worker/handlers/handlers.h"
 
 namespace opbench::worker {
 

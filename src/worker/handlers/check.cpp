@@ -1,6 +1,6 @@
 #include "protocol/evaluation.h"
 #include "worker/check/evaluate.h"
-#include "worker/handlers.h"
+#include "worker/handlers/handlers.h"
 
 namespace opbench::worker {
 

@@ -1,4 +1,4 @@
-#include "worker/retained_memory.h"
+#include "worker/session/retained_memory.h"
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>

@@ -1,4 +1,4 @@
-#include "worker/output_watch.h"
+#include "worker/measure/output_watch.h"
 
 #include <c10/core/GradMode.h>
 

@@ -1,13 +1,12 @@
+#include "worker/capture/recordings.h"
+
 #include <unistd.h>
 
 #include "spec/case/dtype.h"
 #include "text/strings.h"
-#include "worker/capture/backtrace.h"
 #include "worker/capture/calls.h"
 #include "worker/capture/labels.h"
 #include "worker/capture/observers.h"
-#include "worker/capture/profile.h"
-#include "worker/handlers.h"
 
 namespace opbench::capture {
 namespace {
@@ -23,25 +22,6 @@ void run_labelled(WatchedCase& watched, Labels& labels, const worker::Session& s
     throw;
   }
   labels.close();
-}
-
-std::int64_t write_traces(protocol::Capture request, worker::Session& session) {
-  // Kineto would show a GPU's flush, which is no operator and cannot be hidden.
-  if (session.device->asynchronous()) {
-    request.calls.settings.cache = protocol::Cache::warm;
-    request.calls.settings.rotate.reset();
-  }
-  Labels labels(request.calls.subject);
-  WatchedCase watched(request.calls, session, labels);
-  std::optional<ExecutionTrace> execution_trace;
-  std::optional<device::Kineto> kineto;
-  if (!request.execution_trace.empty())
-    execution_trace.emplace(request.execution_trace, request.calls.warmup + request.calls.iteration);
-  if (!request.kineto_trace.empty())
-    kineto.emplace(*session.device, counters_for(request.cupti, *session.device));
-  run_labelled(watched, labels, session);
-  if (kineto) kineto->stop()->save(request.kineto_trace);
-  return getpid();
 }
 
 /// Kineto names a dtype as the C++ compiler does.
@@ -78,6 +58,27 @@ bool is_operator_or_label(const KinetoEvent& event) {
   return event.activityType() == cpu_op || event.activityType() == user_annotation;
 }
 
+}  // namespace
+
+std::int64_t write_traces(protocol::Capture request, worker::Session& session) {
+  // Kineto would show a GPU's flush, which is no operator and cannot be hidden.
+  if (session.device->asynchronous()) {
+    request.calls.settings.cache = protocol::Cache::warm;
+    request.calls.settings.rotate.reset();
+  }
+  Labels labels(request.calls.subject);
+  WatchedCase watched(request.calls, session, labels);
+  std::optional<ExecutionTrace> execution_trace;
+  std::optional<device::Kineto> kineto;
+  if (!request.execution_trace.empty())
+    execution_trace.emplace(request.execution_trace, request.calls.warmup + request.calls.iteration);
+  if (!request.kineto_trace.empty())
+    kineto.emplace(*session.device, counters_for(request.cupti, *session.device));
+  run_labelled(watched, labels, session);
+  if (kineto) kineto->stop()->save(request.kineto_trace);
+  return getpid();
+}
+
 std::vector<protocol::Event> record_events(const protocol::Calls& calls, worker::Session& session) {
   Labels labels(calls.subject);
   WatchedCase watched(calls, session, labels);
@@ -99,24 +100,4 @@ std::vector<protocol::Event> record_events(const protocol::Calls& calls, worker:
   return events;
 }
 
-}  // namespace
 }  // namespace opbench::capture
-
-namespace opbench::worker {
-
-void serve_capture(Handlers& handlers) {
-  handlers.on<protocol::Profile>(capture::profile);
-  handlers.on<protocol::Capture>(capture::write_traces);
-  handlers.on<protocol::CheckKineto>([](const protocol::CheckKineto& request, Session& session) {
-    return device::Kineto(*session.device, capture::counters_for(request.cupti, *session.device)).stop() !=
-           nullptr;
-  });
-  handlers.on<protocol::Explain>([](const protocol::Explain& request, Session& session) {
-    protocol::Explanation explanation{.events = capture::record_events(request.calls, session)};
-    // In calls of their own, since walking a stack takes longer than a small operator.
-    if (request.backtrace) explanation.stacks = capture::native_stacks(request.calls, session);
-    return explanation;
-  });
-}
-
-}  // namespace opbench::worker

@@ -1,4 +1,4 @@
-#include "worker/mapped_constants.h"
+#include "worker/session/mapped_constants.h"
 
 #include <link.h>
 #include <unistd.h>

@@ -2,24 +2,12 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 
-#include "ops/workloads.h"
 #include "protocol/requests.h"
-#include "runtime/device/device.h"
+#include "worker/session/session.h"
 
 namespace opbench::worker {
-
-/// What a worker holds between requests. Hello fills it.
-struct Session {
-  protocol::WorkerSetup setup;
-  std::unique_ptr<device::Device> device;
-
-  ops::BuildOptions build_options(const protocol::Settings& settings) const {
-    return {.device = device->torch_device(), .seed = settings.seed, .no_grad = settings.no_grad};
-  }
-};
 
 /// The function that answers each kind of request. An exception becomes a protocol::Failure.
 class Handlers {

@@ -1,7 +1,7 @@
-#include "worker/measured_case.h"
+#include "worker/measure/measured_case.h"
 
 #include "worker/capture/ranges.h"
-#include "worker/python_overrides.h"
+#include "worker/measure/python_overrides.h"
 
 namespace opbench::worker {
 namespace {

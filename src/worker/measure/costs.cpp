@@ -1,4 +1,4 @@
-#include "worker/costs.h"
+#include "worker/measure/costs.h"
 
 #include <c10/core/GradMode.h>
 

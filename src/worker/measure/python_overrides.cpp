@@ -1,4 +1,4 @@
-#include "worker/python_overrides.h"
+#include "worker/measure/python_overrides.h"
 
 #include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
@@ -7,7 +7,7 @@
 #include <set>
 
 #include "runtime/timing/timed_pass.h"
-#include "worker/libtorch_folder.h"
+#include "worker/session/libtorch_folder.h"
 
 namespace opbench::worker {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "protocol/turns.h"
 #include "runtime/timing/case_timer.h"
-#include "worker/costs.h"
-#include "worker/handlers.h"
-#include "worker/output_watch.h"
+#include "worker/measure/costs.h"
+#include "worker/measure/output_watch.h"
+#include "worker/session/session.h"
 
 namespace opbench::worker {
 

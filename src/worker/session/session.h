@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "ops/workloads.h"
+#include "runtime/device/device.h"
+
+namespace opbench::worker {
+
+/// What a worker holds between requests. Hello fills it.
+struct Session {
+  protocol::WorkerSetup setup;
+  std::unique_ptr<device::Device> device;
+
+  ops::BuildOptions build_options(const protocol::Settings& settings) const {
+    return {.device = device->torch_device(), .seed = settings.seed, .no_grad = settings.no_grad};
+  }
+};
+
+}  // namespace opbench::worker
