@@ -47,9 +47,9 @@ void run_rounds(Sides& sides, std::vector<ComparedPass>& passes, const Schedule&
   std::vector<ComparedPass*> open;
   open.reserve(passes.size());
   for (ComparedPass& pass : passes) open.push_back(&pass);
-  auto mark = LiveClock::now(), reported = mark;
+  auto mark = sides.now(), reported = mark;
   const auto lap = [&] {
-    const auto before = std::exchange(mark, LiveClock::now());
+    const auto before = std::exchange(mark, sides.now());
     return Seconds(mark - before);
   };
   Seconds all_spent{};

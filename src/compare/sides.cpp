@@ -122,9 +122,8 @@ auto Sides::ask_each(std::vector<SideTurns>& turns, const RequestOf& request_of)
 std::vector<SideTurns> Sides::take_turns(const std::vector<std::size_t>& which,
                                          const PerSide<spec::Case>& cases, const protocol::Settings& settings,
                                          protocol::Pass pass, Seconds time) {
-  using std::chrono::steady_clock;
-  const auto length = std::chrono::duration_cast<steady_clock::duration>(time);
-  const auto end = steady_clock::now() + length;
+  const auto length = std::chrono::duration_cast<std::chrono::nanoseconds>(time);
+  const auto end = now() + length;
   const JoinedCpus joined(workers_[0].options().setup.pin);
   std::vector<SideTurns> turns(which.size());
   for (std::size_t place = 0; place < which.size(); ++place) turns[place].side = which[place];
@@ -134,11 +133,12 @@ std::vector<SideTurns> Sides::take_turns(const std::vector<std::size_t>& which,
     return turns;
   };
   do {
-    const auto began = steady_clock::now();
+    const auto began = now();
     const std::uint64_t layout = random_();
     const auto staged = ask_each(
         turns, [&](std::size_t side) { return protocol::Stage{cases[side], settings, pass, layout}; });
     for (std::size_t place = 0; place < turns.size(); ++place) {
+      loading_ += std::chrono::duration_cast<std::chrono::nanoseconds>(Milliseconds(staged[place].loading));
       turns[place].has_pass = staged[place].has_pass;
       if (turns[place].times.empty()) turns[place].clock = staged[place].metric;
     }
@@ -146,16 +146,17 @@ std::vector<SideTurns> Sides::take_turns(const std::vector<std::size_t>& which,
     const double slowest = std::ranges::max(staged, {}, &protocol::Staged::sample_cost).sample_cost;
     const protocol::Turn turn = turn_for(Milliseconds(slowest), settings);
 
-    const auto now = steady_clock::now();
-    const auto staging = now - began;
-    const bool another_fits = now + (use_per_staging + 1 + least_use_per_staging) * staging < end;
-    const auto until = another_fits ? now + use_per_staging * staging
-                                    : std::max(end, now + std::min(least_use_per_staging * staging, length));
+    const auto ready = now();
+    const auto staging = ready - began;
+    const bool another_fits = ready + (use_per_staging + 1 + least_use_per_staging) * staging < end;
+    const auto until = another_fits
+                           ? ready + use_per_staging * staging
+                           : std::max(end, ready + std::min(least_use_per_staging * staging, length));
     std::size_t count = 0;
     do {
       ask_each(turns, [&](std::size_t) { return turn; });
       ++count;
-    } while (all_ran() && steady_clock::now() < until);
+    } while (all_ran() && now() < until);
     if (!all_ran()) return without_times();
 
     const auto measured = ask_each(turns, [](std::size_t) { return protocol::Collect{}; });
@@ -165,7 +166,7 @@ std::vector<SideTurns> Sides::take_turns(const std::vector<std::size_t>& which,
       one_clock &= add_turns(turns[place], measured[place], pass, count, turn.samples) &&
                    turns[place].clock == turns[0].clock;
     if (!one_clock) return without_times();
-  } while (steady_clock::now() < end);
+  } while (now() < end);
   for (const SideTurns& side : turns) {
     spdlog::debug("turns of {} {} in round {}, side {}: {}", sweep::full_id(cases[0]), name_of(pass),
                   workers_[0].generation(), side_name(side.side), side.times);

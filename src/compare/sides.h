@@ -38,6 +38,10 @@ class Sides {
   /// Replaces all processes with fresh ones.
   void renew();
 
+  /// The clock that budgets go by. It stands still while a GPU loads a case's libraries and kernels, which
+  /// each fresh process does again.
+  std::chrono::steady_clock::time_point now() const { return std::chrono::steady_clock::now() - loading_; }
+
   /// Has the sides in `which` take turns in random order for about `time`, on as many fresh allocations as
   /// fit, and at least one. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
   std::vector<SideTurns> take_turns(const std::vector<std::size_t>& which, const PerSide<spec::Case>& cases,
@@ -50,6 +54,7 @@ class Sides {
   auto ask_each(std::vector<SideTurns>& turns, const RequestOf& request_of);
 
   std::deque<client::Worker> workers_;
+  std::chrono::nanoseconds loading_{};
   std::mt19937_64 random_{std::random_device()()};
 };
 

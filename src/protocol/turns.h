@@ -12,8 +12,9 @@ struct Staged {
   bool has_pass = true;        ///< False for a backward pass with nothing to differentiate.
   double sample_cost = 0;      ///< The milliseconds that taking one sample takes, flushing included.
   Clock metric = Clock::host;  ///< What its turns go by.
+  double loading = 0;          ///< The milliseconds that a GPU took for the first calls.
 };
-OPBENCH_JSON_FIELDS(Staged, has_pass, sample_cost, metric)
+OPBENCH_JSON_FIELDS(Staged, has_pass, sample_cost, metric, loading)
 
 /// Builds a case at new addresses, in place of what the slot held, and warms it up.
 struct Stage {

@@ -1,10 +1,12 @@
 """libtorch's real CUDA backend on a stand-in runtime with a virtual clock, so durations are exact."""
 
 import json
+import subprocess
 
 import pytest
 from conftest import ROOT
 from stand_in_gpu import (
+    ENVIRONMENT,
     EVENTS_ADD,
     HOST_ADDS,
     LAUNCH,
@@ -324,6 +326,22 @@ def test_ab_sets_host_time_against_host_time_where_one_side_has_no_other(gpu):
 def test_ab_keeps_the_throttle_warning_and_spends_no_budget_on_contexts(gpu):
     row = ab(gpu, {"us": 100}, {"us": 110}, card={"THROTTLED_FOR_PAUSES": 1, "CONTEXT_MS": 300})
     assert row["verdict"] == "slower" and "throttled" in str(row["warnings"])
+
+
+def test_a_worker_holds_several_staged_cases_and_tells_what_their_first_calls_took(gpu):
+    config = gpu.config(known_config({"us": 40, "first_call_us": 3e6}, {"us": 60}))
+    gpu("-c", config, "--no-grad", "-w0", "-i0", "--output=out.json", "--emit-batch=cases.batch")
+    hello, *cases = gpu.lines("cases.batch")
+    requests = [("stage", {**case["request"]["calls"], "slot": slot}) for slot, case in enumerate(cases)]
+    requests += [("turn", {"samples": 2, "slot": slot}) for slot in [0, 1, 0]]
+    requests += [("collect", {"slot": slot}) for slot in [0, 1]]
+    lines = [hello, *({"kind": kind, "request": request} for kind, request in requests)]
+    (gpu.folder / "turns.batch").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    printed = subprocess.check_output([gpu.worker, gpu.folder / "turns.batch"], env=ENVIRONMENT)
+    _, slow, quick, *_, first, second = (json.loads(line)["reply"] for line in printed.splitlines())
+    assert 3000 < slow["loading"] < 3500 and quick["loading"] < 500
+    assert first["forward"]["measure"]["device_time"] == exactly(40 + EVENTS_ADD, 4)
+    assert second["forward"]["measure"]["device_time"] == exactly(60 + EVENTS_ADD, 2)
 
 
 def test_an_exclusive_card_is_named_by_ab_and_serves_doctor(gpu):

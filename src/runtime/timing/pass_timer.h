@@ -20,6 +20,8 @@ class PassTimer {
   /// and the retaking of throttled samples. Returns what it took of the budget.
   Milliseconds measure(Milliseconds budget);
 
+  /// Makes a GPU's first calls now, where they would otherwise come with the warm-up.
+  void probe() { sampler_->probe(); }
   /// Warms up for turns. Returns what taking one sample costs.
   Milliseconds warm_up_briefly();
   /// Adds `count` samples by the metric's clock alone, after `discarded` that are not kept.

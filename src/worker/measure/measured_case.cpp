@@ -61,9 +61,14 @@ protocol::Staged MeasuredCase::stage(protocol::Pass pass) {
   const KeepingWarnings keeping(&kept_);
   costs_.stand_aside();
   staged_pass_ = pass;
+  const auto began = device_.now();
   staged_ = timer_->pass_timer(pass);
   if (!staged_) return {.has_pass = false};
-  return {.sample_cost = staged_->warm_up_briefly().count(), .metric = staged_->metric()};
+  staged_->probe();
+  const Milliseconds loading = device_.asynchronous() ? device_.now() - began : std::chrono::nanoseconds();
+  return {.sample_cost = staged_->warm_up_briefly().count(),
+          .metric = staged_->metric(),
+          .loading = loading.count()};
 }
 
 timing::PassTimer& MeasuredCase::staged_timer() {
