@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "os/process.h"
-#include "profilers/kernels/range_profile.h"
+#include "profilers/range_profile.h"
 #include "protocol/capture.h"
 
 namespace opbench::profilers {

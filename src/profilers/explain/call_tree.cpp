@@ -6,7 +6,7 @@
 #include <map>
 #include <span>
 
-#include "profilers/kernels/range_profile.h"
+#include "profilers/range_profile.h"
 #include "text/strings.h"
 #include "text/units.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "profilers/kernels/range_profile.h"
+#include "profilers/range_profile.h"
 #include "protocol/settings.h"
 #include "report/table.h"
 #include "spec/case/case.h"

@@ -1,4 +1,4 @@
-#include "profilers/kernels/csv.h"
+#include "profilers/tools/csv.h"
 
 #include <fmt/format.h>
 

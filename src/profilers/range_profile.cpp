@@ -1,4 +1,4 @@
-#include "profilers/kernels/range_profile.h"
+#include "profilers/range_profile.h"
 
 #include <algorithm>
 #include <fstream>
