@@ -8,7 +8,7 @@ string(REGEX REPLACE "[][.*+?^$()|\\]" "\\\\\\0" checkout_pattern "${PROJECT_SOU
 # install_program(COMPONENT TARGET...)
 function(install_program component)
   set(rpath $ORIGIN/../lib $ORIGIN/../${private}/lib)
-  cmake_path(GET LIBTORCH_ROOT PARENT_PATH site_packages)
+  get_filename_component(site_packages "${LIBTORCH_ROOT}" DIRECTORY)
   foreach(folder ${CMAKE_BUILD_RPATH})
     cmake_path(IS_PREFIX site_packages ${folder} in_a_package)
     if(SKBUILD AND in_a_package)
