@@ -148,7 +148,9 @@ void SlurmJob::submit(bool wait, std::ostream& out) const {
   std::string output, id;
   for (bool ended = false; !ended;) {
     ended = sbatch.wait(output, id.empty() ? os::Deadline(Seconds(0.1)) : os::Deadline()).has_value();
-    if (id.empty() && !(id = job_id_in(output)).empty()) out << id << '\n' << std::flush;
+    if (!id.empty()) continue;
+    id = job_id_in(output);
+    if (!id.empty()) out << id << '\n' << std::flush;
   }
   std::erase(output, '\r');
   const auto said = text::trim(output);
