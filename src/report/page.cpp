@@ -8,6 +8,7 @@
 #include "page_template.h"
 #include "report/cell_text.h"
 #include "text/error.h"
+#include "text/strings.h"
 
 namespace opbench::report {
 namespace {

@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include <mutex>
+#include <span>
 #include <thread>
 
 #include "os/host.h"

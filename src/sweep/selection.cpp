@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <limits>
+#include <span>
 #include <unordered_set>
 
 #include "os/output.h"
