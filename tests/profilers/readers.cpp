@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "os/scratch_folder.h"
+#include "profilers/csv.h"
 #include "profilers/tool.h"
-#include "profilers/tools/csv.h"
 #include "tool_named.h"
 
 namespace opbench::profilers {

@@ -12,7 +12,7 @@
 #include "profilers/batches/batch_file.h"
 #include "profilers/batches/installed_tools.h"
 #include "profilers/batches/shell_words.h"
-#include "profilers/tools/csv.h"
+#include "profilers/csv.h"
 #include "spec/syntax/encoding.h"
 
 namespace opbench::profilers {

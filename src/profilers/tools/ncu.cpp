@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "os/output.h"
+#include "profilers/csv.h"
 #include "profilers/tool.h"
-#include "profilers/tools/csv.h"
 #include "text/strings.h"
 
 namespace opbench::profilers {

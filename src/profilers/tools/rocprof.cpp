@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
+#include "profilers/csv.h"
 #include "profilers/tool.h"
-#include "profilers/tools/csv.h"
 
 namespace opbench::profilers {
 namespace {

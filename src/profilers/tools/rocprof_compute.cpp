@@ -1,5 +1,5 @@
+#include "profilers/csv.h"
 #include "profilers/tool.h"
-#include "profilers/tools/csv.h"
 
 namespace opbench::profilers {
 namespace {

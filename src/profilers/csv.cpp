@@ -1,4 +1,4 @@
-#include "profilers/tools/csv.h"
+#include "profilers/csv.h"
 
 #include <fmt/format.h>
 
