@@ -15,7 +15,7 @@ struct Feed {
   protocol::Slot slot = 0;
   std::size_t argument = 0;
   std::optional<std::size_t> item;      ///< Its place in a list.
-  std::optional<c10::ScalarType> cast;  ///< What autocast converted it to.
+  std::optional<c10::ScalarType> cast;  ///< What to convert it to on the way in.
   bool written = false, requires_grad = false;
   spec::Fill valid;  ///< The values that the operator needs here.
 };

@@ -3,9 +3,9 @@
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "ops/rules/operator_rules.h"
 #include "spec/case/dtype.h"
 
 namespace opbench::replay {
@@ -25,13 +25,6 @@ std::int64_t elements_of(const ReplayTensor& tensor) { return c10::multiply_inte
 
 bool is_open(const spec::Fill& fill) { return std::holds_alternative<spec::fill::Default>(fill); }
 
-bool needs_positive(const std::string& op) {
-  constexpr std::array parts{
-      "sqrt", "pow", "_fused_", "multinomial", "bernoulli", "poisson", "binary_cross_entropy"};
-  const auto holds = [&](const char* part) { return op.find(part) != std::string::npos; };
-  return std::any_of(parts.begin(), parts.end(), holds) || (holds("log") && !holds("softmax"));
-}
-
 void add_need(Need& need, const spec::Fill& fill, std::int64_t elements) {
   auto* range = std::get_if<spec::fill::Uniform>(&need.integers);
   const auto* other = std::get_if<spec::fill::Uniform>(&fill);
@@ -45,6 +38,8 @@ void add_need(Need& need, const spec::Fill& fill, std::int64_t elements) {
 }
 
 spec::Fill fill_for(const ReplayTensor& tensor, const Need& need) {
+  if (std::holds_alternative<spec::fill::Values>(need.integers) && need.elements == elements_of(tensor))
+    return need.integers;
   const spec::Dtype* dtype = spec::find_dtype(tensor.dtype);
   if (dtype == nullptr || dtype->kind == spec::Dtype::Kind::boolean) return {};
   if (!dtype->floating()) {
@@ -71,7 +66,7 @@ std::vector<spec::Fill> choose_fills(const std::vector<ReplayTensor>& tensors,
       const ReplayTensor& tensor = tensors[feed.slot];
       Need& need = needs[tensor.owner];
       need.first_view = &tensor;
-      need.positive |= needs_positive(call->op);
+      need.positive |= ops::needs_positive_inputs(call->op);
       add_need(need, feed.valid, elements_of(tensor));
       if (!is_open(feed.valid)) continue;
       for (const protocol::Slot output : call->outputs) {

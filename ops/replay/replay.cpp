@@ -1,6 +1,7 @@
 #include "ops/replay/replay.h"
 
 #include <c10/core/GradMode.h>
+#include <c10/util/strides.h>
 
 #include <fstream>
 #include <set>
@@ -39,9 +40,29 @@ std::vector<std::vector<Slot>> last_uses(const protocol::ReplayPlan& plan,
     for (const Feed& feed : calls[i].feeds) last[feed.slot] = last[plan.tensors[feed.slot].owner] = i;
     for (const Slot slot : calls[i].outputs) last[slot] = i;
   }
+  for (const protocol::ReplayCall& call : plan.calls) {
+    if (!call.cached) continue;
+    for (const Slot slot : call.outputs) last[slot] = calls.size() - 1;
+  }
   std::vector<std::vector<Slot>> uses(calls.size());
   for (Slot slot = 0; slot < last.size(); ++slot) uses.at(last[slot]).push_back(slot);
   return uses;
+}
+
+/// Where an operator needs exact values, such as a mask with so many trues, what earlier calls make of random
+/// data would not do. Such an argument gets a tensor of its own.
+void set_apart_exact_inputs(std::vector<protocol::ReplayTensor>& tensors, std::vector<BoundCall>& calls) {
+  for (BoundCall& call : calls) {
+    for (Feed& feed : call.feeds) {
+      if (feed.written || !std::holds_alternative<spec::fill::Values>(feed.valid)) continue;
+      protocol::ReplayTensor own = tensors[feed.slot];
+      const auto stride = c10::contiguous_strides(own.shape);
+      own.stride.assign(stride.begin(), stride.end());
+      own.offset = 0;
+      own.owner = feed.slot = tensors.size();
+      tensors.push_back(std::move(own));
+    }
+  }
 }
 
 std::string first_line(const std::exception& error) {
@@ -115,10 +136,12 @@ struct Replay::Parts {
 };
 
 Replay::Replay(const std::string& plan_file, c10::Device device, std::uint64_t seed) {
-  const protocol::ReplayPlan plan = read_plan(plan_file);
+  protocol::ReplayPlan plan = read_plan(plan_file);
   std::vector<BoundCall> calls;
   calls.reserve(plan.calls.size());
-  for (const protocol::ReplayCall& call : plan.calls) calls.push_back(bind(call, plan.tensors, device));
+  for (const protocol::ReplayCall& call : plan.calls)
+    calls.push_back(replay::bind(call, plan.tensors, device));
+  set_apart_exact_inputs(plan.tensors, calls);
   TensorStore tensors(plan.tensors, choose_fills(plan.tensors, calls), {device, seed});
   auto uses = last_uses(plan, calls);
   parts_ = std::make_unique<Parts>(Parts{std::move(calls), std::move(uses), std::move(tensors)});
@@ -171,6 +194,6 @@ void Replay::reset() {
   for (const Slot slot : parts_->overwritten()) parts_->tensors.refill(slot);
 }
 
-std::int64_t Replay::held_bytes() const { return parts_->tensors.held_bytes(); }
+std::int64_t Replay::held_bytes() { return parts_->tensors.held_bytes(); }
 
 }  // namespace opbench::replay

@@ -35,7 +35,7 @@ class Replay {
   /// Replaces the overwritten ones by new tensors that hold the values which the rehearsal began with.
   void reset();
   /// The memory of all the tensors that it holds now.
-  std::int64_t held_bytes() const;
+  std::int64_t held_bytes();
 
  private:
   struct Parts;

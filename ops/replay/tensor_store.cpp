@@ -2,7 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 
-#include <unordered_set>
+#include <utility>
 
 namespace opbench::replay {
 namespace {
@@ -26,6 +26,22 @@ at::Tensor twin_of(const at::Tensor& tensor) {
 
 }  // namespace
 
+void MemoryLedger::update(const at::Tensor& place) {
+  const c10::StorageImpl* now =
+      place.defined() && place.has_storage() ? place.storage().unsafeGetStorageImpl() : nullptr;
+  if (const c10::StorageImpl* before = std::exchange(held_[&place], now);
+      before != nullptr && --storages_[before].holders == 0) {
+    bytes_ -= storages_[before].bytes;
+    storages_.erase(before);
+  }
+  if (now == nullptr) return;
+  Storage& storage = storages_[now];
+  ++storage.holders;
+  // An out= call may have resized it.
+  const auto size = static_cast<std::int64_t>(now->nbytes());
+  bytes_ += size - std::exchange(storage.bytes, size);
+}
+
 TensorStore::TensorStore(std::vector<protocol::ReplayTensor> tensors, std::vector<spec::Fill> fills,
                          inputs::TensorMaker maker)
     : recorded_(std::move(tensors)),
@@ -41,15 +57,15 @@ TensorStore::TensorStore(std::vector<protocol::ReplayTensor> tensors, std::vecto
 }
 
 const at::Tensor& TensorStore::fetch(protocol::Slot slot) {
-  if (!live_[slot].defined() && owner(slot) != slot) live_[slot] = view_of_owner(slot);
-  if (!live_[slot].defined()) live_[slot] = make_up(slot);
+  if (!live_[slot].defined() && owner(slot) != slot) hold(live_[slot], view_of_owner(slot));
+  if (!live_[slot].defined()) hold(live_[slot], make_up(slot));
   return live_[slot];
 }
 
 void TensorStore::put(protocol::Slot slot, at::Tensor tensor) {
   if (!tensor.is_nested() && tensor.sizes().equals(recorded_[slot].shape) &&
       tensor.scalar_type() == dtypes_[slot])
-    live_[slot] = std::move(tensor);
+    hold(live_[slot], std::move(tensor));
 }
 
 at::Tensor TensorStore::view_of_owner(protocol::Slot slot) {
@@ -68,7 +84,7 @@ at::Tensor TensorStore::view_of_owner(protocol::Slot slot) {
 }
 
 at::Tensor TensorStore::make_up(protocol::Slot slot) {
-  if (!made_up_[slot].defined()) made_up_[slot] = generate(slot);
+  if (!made_up_[slot].defined()) hold(made_up_[slot], generate(slot));
   return twin_of(made_up_[slot]);
 }
 
@@ -85,22 +101,23 @@ at::Tensor TensorStore::generate(protocol::Slot slot) {
 }
 
 void TensorStore::refill(protocol::Slot slot) {
-  made_up_[slot].reset();
-  made_up_[slot] = generate(slot);
+  hold(made_up_[slot], {});
+  hold(made_up_[slot], generate(slot));
 }
 
-std::int64_t TensorStore::held_bytes() const {
-  std::unordered_set<const c10::StorageImpl*> seen;
-  std::int64_t bytes = 0;
-  for (const auto* tensors : {&live_, &made_up_}) {
-    for (const at::Tensor& tensor : *tensors) {
-      if (!tensor.defined() || !tensor.has_storage() ||
-          !seen.insert(tensor.storage().unsafeGetStorageImpl()).second)
-        continue;
-      bytes += static_cast<std::int64_t>(tensor.storage().nbytes());
+void TensorStore::hold(at::Tensor& place, at::Tensor tensor) {
+  place = std::move(tensor);
+  if (ledger_) ledger_->update(place);
+}
+
+std::int64_t TensorStore::held_bytes() {
+  if (!ledger_) {
+    ledger_.emplace();
+    for (const auto* places : {&live_, &made_up_}) {
+      for (const at::Tensor& place : *places) ledger_->update(place);
     }
   }
-  return bytes;
+  return ledger_->bytes();
 }
 
 }  // namespace opbench::replay

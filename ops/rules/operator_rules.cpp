@@ -1,6 +1,7 @@
 #include "ops/rules/operator_rules.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <unordered_map>
 
@@ -33,10 +34,36 @@ void embedding_gradient(const ValidFills& fills) {
   fills.bag_offsets();
 }
 
-void unpooling(const ValidFills& fills) {
-  double places = 1;
-  for (const auto size : fills.values.integers("output_size", 1)) places *= static_cast<double>(size);
-  fills.below("indices", static_cast<std::int64_t>(std::clamp(places, 1.0, 0x1p62)));
+/// The elements of a shape that is given as a list of sizes.
+std::int64_t listed_elements(const ValidFills& fills, const char* sizes) {
+  double count = 1;
+  for (const auto size : fills.values.integers(sizes, 1)) count *= static_cast<double>(size);
+  return static_cast<std::int64_t>(std::clamp(count, 0.0, 0x1p62));
+}
+
+/// A backward operator has the shape that was indexed as a list of sizes.
+void index_into_listed_shape(const ValidFills& fills, const char* index, const char* sizes) {
+  const auto shape = fills.values.integers(sizes, 1);
+  const auto dim = fills.values.integer("dim");
+  const auto at = dim < 0 ? dim + std::ssize(shape) : dim;
+  fills.below(index, at >= 0 && at < std::ssize(shape) ? shape[at] : 1);
+}
+
+void repeats(const ValidFills& fills) {
+  if (!fills.values.given("output_size")) return fills.between("repeats", 1, 4);
+  auto total = fills.values.integer("output_size");
+  // A single count holds for every item.
+  if (fills.elements("repeats") == 1) {
+    const auto items =
+        fills.values.given("dim") ? fills.size("self", fills.values.integer("dim")) : fills.elements("self");
+    total /= std::max<std::int64_t>(items, 1);
+  }
+  fills.equal_parts("repeats", total, /*as_offsets=*/false);
+}
+
+/// The source must have an element for each one that the mask selects.
+void scatter_mask(const ValidFills& fills, const char* target, std::int64_t source_elements) {
+  if (source_elements < fills.elements(target)) fills.mask_selecting(source_elements, target);
 }
 
 void ctc_targets(const ValidFills& fills) {
@@ -70,6 +97,14 @@ const std::vector<OperatorRule>& rule_table() {
       {"index_select gather gather_backward scatter scatter_add scatter_reduce index_add index_copy "
        "index_fill index_reduce",
        index_along_dim},
+      {"index_select_backward", [](Fills f) { index_into_listed_shape(f, "index", "self_sizes"); }},
+      {"value_selecting_reduction_backward", [](Fills f) { index_into_listed_shape(f, "indices", "sizes"); }},
+      {"cummaxmin_backward", [](Fills f) { f.below("indices", f.size("input", f.values.integer("dim"))); }},
+      {"masked_select_backward", [](Fills f) { f.mask_selecting(f.elements("grad"), "input"); }},
+      {"masked_scatter", [](Fills f) { scatter_mask(f, "self", f.elements("source")); }},
+      {"masked_scatter_backward",
+       [](Fills f) { scatter_mask(f, "grad_output", listed_elements(f, "sizes")); }},
+      {"tensor_split", [](Fills f) { f.between("tensor_indices_or_sections", 1, 2); }},
       {"take put", [](Fills f) { f.below("index", f.elements("self")); }},
       {"take_along_dim",
        [](Fills f) {
@@ -106,8 +141,8 @@ const std::vector<OperatorRule>& rule_table() {
        }},
       {"bincount",
        [](Fills f) { f.below("self", std::max<std::int64_t>(f.values.integer("minlength"), 10)); }},
-      {"repeat_interleave", [](Fills f) { f.between("repeats", 1, 4); }},
-      {"max_unpool2d max_unpool3d", unpooling},
+      {"repeat_interleave", repeats},
+      {"max_unpool2d max_unpool3d", [](Fills f) { f.below("indices", listed_elements(f, "output_size")); }},
       {"max_pool2d_with_indices_backward adaptive_max_pool2d_backward fractional_max_pool2d_backward",
        [](Fills f) { f.below("indices", f.elements("self", 2)); }},
       {"max_pool3d_with_indices_backward adaptive_max_pool3d_backward fractional_max_pool3d_backward",
@@ -149,6 +184,17 @@ const OperatorRule* find_rule(std::string_view op) {
 void make_valid(const std::string& op, NamedValues& values, std::uint64_t seed) {
   const auto* rule = find_rule(op);
   if (rule != nullptr && rule->make_valid != nullptr) rule->make_valid({values, seed});
+  // With no rule the dimension is not known, but 0 indexes any.
+  if (rule == nullptr && op.starts_with("aten::")) {
+    for (const auto* name : {"index", "indices"}) ValidFills{values, seed}.below(name, 1);
+  }
+}
+
+bool needs_positive_inputs(const std::string& op) {
+  constexpr std::array parts{
+      "sqrt", "pow", "_fused_", "multinomial", "bernoulli", "poisson", "binary_cross_entropy"};
+  const auto holds = [&](const char* part) { return op.find(part) != std::string::npos; };
+  return std::any_of(parts.begin(), parts.end(), holds) || (holds("log") && !holds("softmax"));
 }
 
 bool takes_gradient(const std::string& op, const std::string& parameter) {

@@ -12,6 +12,10 @@ namespace opbench::ops {
 /// Gives indices, offsets, class targets and divisors that have no fill of their own a valid one.
 void make_valid(const std::string& op, NamedValues& values, std::uint64_t seed);
 
+/// Whether a negative input would fail or give NaN. A case's default values are not negative, but a replay's
+/// weights are.
+bool needs_positive_inputs(const std::string& op);
+
 /// False where requiring a gradient would throw or change the kernel.
 bool takes_gradient(const std::string& op, const std::string& parameter);
 

@@ -135,6 +135,23 @@ void ValidFills::equal_parts(std::string_view name, std::int64_t total, bool as_
   tensor->fill = parts_of(total, std::max<std::int64_t>(parts, 1), row, elements(name), as_offsets);
 }
 
+void ValidFills::mask_selecting(std::int64_t count, std::string_view over) const {
+  auto* mask = tensor_named(values, "mask");
+  if (mask == nullptr || !has_default_fill(*mask)) return;
+  for (std::int64_t dim = -1; dim >= -std::ssize(shape(over)); --dim) {
+    if (size("mask", dim) == 1) count /= std::max<std::int64_t>(size(over, dim), 1);
+  }
+  const auto places = elements("mask");
+  auto fill = room_for(places);
+  inputs::Random random(seed);
+  for (std::int64_t left = places; left > 0; --left) {
+    const bool selected = random.between(1, left) <= count;
+    count -= selected ? 1 : 0;
+    fill.values.emplace_back(std::int64_t{selected});
+  }
+  mask->fill = std::move(fill);
+}
+
 void ValidFills::ascending(std::string_view name) const {
   auto* tensor = tensor_named(values, name);
   if (tensor == nullptr || !has_default_fill(*tensor) || tensor->dtype == "bool") return;

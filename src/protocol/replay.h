@@ -33,8 +33,9 @@ struct ReplayCall {
   Json config;
   std::vector<Slot> outputs;  ///< One for each defined tensor that it returned.
   std::string skip;           ///< Why it cannot run, if that is known beforehand.
+  bool cached = false;        ///< Its outputs last until the step ends, as autocast's casts of weights do.
 };
-OPBENCH_JSON_FIELDS(ReplayCall, node, name, op_name, config, outputs, skip)
+OPBENCH_JSON_FIELDS(ReplayCall, node, name, op_name, config, outputs, skip, cached)
 
 /// A step of a model: its operators in order, and the tensors that flow between them.
 struct ReplayPlan {
