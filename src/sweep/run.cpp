@@ -9,6 +9,7 @@
 
 #include "os/host.h"
 #include "os/interrupt.h"
+#include "spec/syntax/operator_log.h"
 #include "sweep/case_files.h"
 #include "sweep/progress.h"
 #include "sweep/resume.h"
@@ -151,9 +152,11 @@ class Run {
     protocol::Measure request{std::move(c), options_.settings};
     results::Row row{.repeat = repeat, .host = host_, .device = worker.info().device, .header = header_};
     try {
-      if (options_.settings.warmup != 0 || options_.settings.iteration != 0)
+      if (spec::is_logged_call(request.subject.config))
+        row.error = text::join(worker.ask(protocol::Resolve{{request.subject}}), "");
+      if (row.error.empty() && (options_.settings.warmup != 0 || options_.settings.iteration != 0))
         row.measurement = worker.ask(request);
-      if (options_.settings.iteration == 0) row.status = results::Status::skipped;
+      if (!row.error.empty() || options_.settings.iteration == 0) row.status = results::Status::skipped;
     } catch (const client::RequestError& error) {
       row.status = error.status;
       row.error = error.what();
@@ -167,7 +170,8 @@ class Run {
     results::Attempt attempt{.options = follow_up.options};
     // After an interrupt or a failed write, no row is written, and a resume runs the case whole.
     try {
-      attempt.state = follow_up.take(worker, row);
+      // A row with an error here was skipped, since this PyTorch lacks its operator.
+      attempt.state = row.error.empty() ? follow_up.take(worker, row) : results::State::done;
     } catch (const os::Interrupted&) {
       throw;
     } catch (const os::WriteError&) {

@@ -10,6 +10,7 @@
 
 #include "os/output.h"
 #include "os/process.h"
+#include "spec/syntax/operator_log.h"
 #include "text/hash.h"
 #include "text/pattern.h"
 #include "text/suggest.h"
@@ -141,7 +142,9 @@ void resolve(client::Worker& worker, const spec::Cursor& cases) {
   std::unordered_set<std::string> distinct;
   for (auto c = cases(); c;) {
     protocol::Resolve batch;
-    for (; c && batch.cases.size() < batch_size; c = cases()) batch.cases.push_back(std::move(*c));
+    for (; c && batch.cases.size() < batch_size; c = cases()) {
+      if (!spec::is_logged_call(c->config)) batch.cases.push_back(std::move(*c));
+    }
     try {
       for (auto& error : worker.ask(batch))
         if (distinct.insert(error).second && errors.size() < most_shown) errors.push_back(std::move(error));

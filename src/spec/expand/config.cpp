@@ -1,6 +1,7 @@
 #include "spec/expand/config.h"
 
 #include "spec/case/field.h"
+#include "spec/case/recorded_step.h"
 #include "text/strings.h"
 
 namespace opbench::spec {
@@ -112,6 +113,12 @@ std::vector<Config> read_configs(const Document& document, std::vector<AxisOverr
       // Some of the dispatcher's namespaces begin with an underscore.
       if (is_note(name) && name.find("::") == std::string::npos) continue;
       read_operator(document, std::string(text::trim(name)), op, overrides, configs);
+    }
+    // It stands in one operator, and holds for the whole file.
+    for (const Json& op : document.root) {
+      if (const Json* note = find_field(op, recorded_step_note)) {
+        for (Config& config : configs) config.recorded_step = note;
+      }
     }
     if (configs.empty()) {
       throw Fault(document.root,

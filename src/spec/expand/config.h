@@ -17,6 +17,7 @@ enum class Iterator { plain, range, embedding_tables };
 struct Config {
   const Document* document = nullptr;
   const Json* source = nullptr;
+  const Json* recorded_step = nullptr;  ///< The note of `trace extract`, which each case echoes.
   std::string op_name;
   std::string directory;
   std::string device = "cpu";  ///< The value of $DEVICE.

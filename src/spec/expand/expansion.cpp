@@ -5,6 +5,7 @@
 
 #include "spec/case/call.h"
 #include "spec/case/field.h"
+#include "spec/case/recorded_step.h"
 #include "spec/syntax/bounds.h"
 
 namespace opbench::spec {
@@ -126,6 +127,7 @@ Case Expansion::take() {
     result.count = as_integer(*count);
     input_.erase("count");
   }
+  if (config_.recorded_step != nullptr) input_[recorded_step_note] = *config_.recorded_step;
   Json::object_t config;
   config.reserve(2);
   config.emplace_back("build", build_);

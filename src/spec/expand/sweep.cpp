@@ -13,6 +13,7 @@
 #include "spec/syntax/bounds.h"
 #include "spec/syntax/config_file.h"
 #include "spec/syntax/encoding.h"
+#include "spec/syntax/operator_log.h"
 #include "text/error.h"
 #include "text/file_kind.h"
 #include "text/strings.h"
@@ -42,7 +43,7 @@ struct Sweep::Configs {
     const std::string text = to_utf8(too_large ? bytes.substr(0, text::file_head_bytes) : bytes);
     try {
       if (too_large) throw InputError(name + ": larger than the limit of 64 MiB. Split it, or use \"axes\".");
-      add(parse_document(text, name), folder);
+      add(is_operator_log(text) ? parse_operator_log(text, name) : parse_document(text, name), folder);
     } catch (const InputError&) {
       using enum text::FileKind;
       auto kind = text::kind_of_file(bytes, name);
