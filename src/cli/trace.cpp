@@ -1,114 +1,62 @@
 // opbench trace, and its subcommands that write a file: link, extract and graph.
-#include <spdlog/spdlog.h>
-
-#include <filesystem>
 #include <iostream>
 #include <memory>
 
 #include "cli/trace_flags.h"
 #include "os/output.h"
-#include "trace/calls/extract.h"
 #include "trace/calls/graph.h"
-#include "trace/link/link.h"
-#include "trace/tables/tables.h"
+#include "trace/extract/extract.h"
+#include "trace/extract/worker_schemas.h"
 
 namespace opbench::cli {
 namespace {
 
 struct TraceFileFlags {
-  std::string execution_trace, kineto_trace, output, step = "all";
-  trace::LoadOptions load;
-  trace::LinkOptions link;
-  trace::ExtractOptions extract;
+  trace::RecordingSource source;
+  std::string output;
+  trace::ExtractOptions extract;  ///< Its step is also the graph's.
+  client::WorkerOptions worker;
   report::Format format = report::Format::table;
 
-  /// To the file of -o, or else to standard output. `kind` and `mark` are those of os::FileMark.
-  void write(const char* kind, const char* mark, const std::function<void(std::ostream&)>& content) const {
+  bool prints_content() const { return output.empty() || output == "-"; }
+  std::ostream& summary_stream() const { return prints_content() ? std::cerr : std::cout; }
+
+  /// To the file of -o, or else to standard output.
+  void write(const os::FileMark& kind, const std::function<void(std::ostream&)>& content) const {
     if (prints_content()) return content(std::cout);
-    for (const std::string& input : {execution_trace, kineto_trace}) os::protect_input(input);
-    os::Output file(output, {kind, mark});
+    for (const std::string& input : {source.path, source.kineto_path}) os::protect_input(input);
+    os::Output file(output, kind);
     content(file.stream());
     file.commit();
-  }
-
-  bool prints_content() const { return output.empty() || output == "-"; }
-
-  trace::ExecutionTrace load_nodes() const {
-    try {
-      return trace::load_execution_trace(execution_trace, load);
-    } catch (const trace::WrongKind& error) {
-      if (kineto_trace.empty()) throw;
-      throw InputError(std::string(error.what()) +
-                       ". Are the arguments swapped? The execution trace comes first");
-    }
-  }
-
-  trace::Link link_to(const trace::ExecutionTrace& nodes, const trace::Timeline& timeline) const {
-    trace::Link found = trace::link(nodes, timeline, link);
-    for (const std::string& warning : found.warnings) load.warn(warning);
-    return found;
   }
 };
 
 Exit trace_link(TraceFileFlags& flags) {
-  // A folder or an archive may hold both.
-  if (flags.kineto_trace.empty()) flags.kineto_trace = flags.execution_trace;
-  flags.load.keep_json = !flags.output.empty();
-  const trace::ExecutionTrace nodes = flags.load_nodes();
-  const trace::Timeline timeline = trace::load_kineto_trace(flags.kineto_trace, flags.load);
-  const trace::Link link = flags.link_to(nodes, timeline);
-  if (!flags.output.empty())
-    flags.write("a linked trace", R"("exclusive_dur")",
-                [&](std::ostream& out) { trace::write_linked(out, nodes, timeline, link); });
-  report::write_record(
-      flags.output == "-" ? std::cerr : std::cout,
-      {{{"ops", "operators"},
-        {"matched", "matched"},
-        {"match_rate", "match rate", report::Unit::fraction},
-        {"method", "matched by"},
-        {"occurrence", "occurrence"},
-        {"occurrences", "out of"},
-        {"gpu_events", "GPU events"},
-        {"gpu_events_linked", "under a node"}},
-       {{link.ops, link.matched,
-         link.ops > 0 ? report::Cell(static_cast<double>(link.matched) / static_cast<double>(link.ops))
-                      : report::Cell(),
-         std::string(link.by_ids ? "record function id" : "name sequence"), link.occurrence, link.occurrences,
-         link.gpu_events, std::ssize(link.gpu_owners)}}},
-      flags.format);
+  flags.source.load.keep_json = !flags.output.empty();
+  const trace::Recording linked = trace::load_linked(flags.source);
+  if (!flags.output.empty()) {
+    flags.write({"a linked trace", R"("exclusive_dur")"}, [&](std::ostream& out) {
+      trace::write_linked(out, linked.nodes, linked.timeline.value(), linked.link);
+    });
+  }
+  report::write_record(flags.output == "-" ? std::cerr : std::cout, trace::link_table(linked.link),
+                       flags.format);
   return Exit::ok;
 }
 
 Exit trace_extract(TraceFileFlags& flags) {
-  if (flags.extract.top && flags.kineto_trace.empty())
-    throw InputError("--top needs the times of a Kineto trace. Give it after the execution trace");
-  const trace::ExecutionTrace nodes = flags.load_nodes();
-  const trace::Step step = trace::choose_step(nodes, flags.step);
-  if (!flags.kineto_trace.empty()) {
-    const trace::Timeline timeline = trace::load_kineto_trace(flags.kineto_trace, flags.load);
-    flags.extract.costs = trace::node_costs(timeline, flags.link_to(nodes, timeline));
-  }
-  const trace::Extract result = trace::extract(nodes, step, flags.extract);
-  for (const std::string& warning : result.warnings) flags.load.warn(warning);
-  flags.write("an extracted config", trace::extract_mark, [&](std::ostream& out) { out << result.config; });
-  const std::int64_t steps =
-      flags.step == "all" ? std::max<std::int64_t>(std::ssize(trace::steps_of(nodes)), 1) : 1;
-  report::write_record(
-      flags.prints_content() ? std::cerr : std::cout,
-      {{{"steps", "steps counted"},
-        {"ops", "top-level calls"},
-        {"covered", "covered"},
-        {"cases", "cases"},
-        {"time_share", result.cost_share ? "share of the time" : "", report::Unit::fraction}},
-       {{steps, result.ops, result.covered, result.cases, trace::optional_cell(result.cost_share)}}},
-      flags.format);
+  const trace::Extract result = trace::extract(
+      trace::load_recording(flags.source, trace::schemas_of_worker(flags.worker)), flags.extract);
+  for (const std::string& warning : result.warnings) flags.source.load.warn(warning);
+  flags.write({"an extracted config", trace::extract_mark}, [&](std::ostream& out) { out << result.config; });
+  trace::write_extract_summary(flags.summary_stream(), result, flags.format);
   return Exit::ok;
 }
 
 Exit trace_graph(TraceFileFlags& flags) {
-  const trace::ExecutionTrace nodes = flags.load_nodes();
-  const std::string dot = trace::graph(nodes, trace::choose_step(nodes, flags.step));
-  flags.write("a graph", "digraph ", [&](std::ostream& out) { out << dot; });
+  const trace::ExecutionTrace nodes = trace::load_execution_trace(flags.source.path, flags.source.load);
+  const std::string dot = trace::graph(nodes, trace::choose_step(nodes, flags.extract.step));
+  flags.write({"a graph", "digraph "}, [&](std::ostream& out) { out << dot; });
   return Exit::ok;
 }
 
@@ -123,18 +71,19 @@ void add_trace(CLI::App& program) {
                        Exit (*action)(TraceFileFlags&)) {
     auto flags = std::make_shared<TraceFileFlags>();
     CLI::App* command = parent.add_subcommand(name, description);
-    command->add_option("ET", flags->execution_trace, "An execution trace, an archive or a folder")
+    command
+        ->add_option("ET", flags->source.path,
+                     action == trace_extract
+                         ? "An execution trace or a Kineto trace with shapes; an archive or a folder"
+                         : "An execution trace, an archive or a folder")
         ->required();
     command->add_option("-o,--output", flags->output, output);
-    add_load_flags(*command, flags->load);
-    if (action != trace_link) add_step_flag(*command, flags->step);
+    add_load_flags(*command, flags->source.load);
+    if (action != trace_link) add_step_flag(*command, flags->extract.step);
     if (action != trace_graph) {
-      command->add_option("KINETO,--kineto", flags->kineto_trace, "The Kineto trace of the same run");
-      command
-          ->add_option("--occurrence", flags->link.occurrence,
-                       "Which of several matching steps to take times from")
-          ->check(at_least_one());
-      command->add_flag("--force", flags->link.force, "Link even traces that look unrelated");
+      command->add_option("KINETO,--kineto", flags->source.kineto_path, "The Kineto trace of the same run");
+      add_occurrence_flag(*command, flags->source.link);
+      command->add_flag("--force", flags->source.link.force, "Link even traces that look unrelated");
       add_format_flag(*command, flags->format);
     }
     on_run(*command, [flags, action] { return action(*flags); });
@@ -149,6 +98,13 @@ void add_trace(CLI::App& program) {
       ->check(CLI::IsMember({"cpu", "cuda"}))
       ->capture_default_str();
   extract->add_flag("--custom-ops", flags->extract.custom_ops, "Keep operators that need --load");
+  add_repeated(*extract, "--load", flags->worker.setup.libraries,
+               "A library that has a Kineto trace's custom operators. May be repeated")
+      ->type_name("LIB.so");
+  extract
+      ->add_option("--worker", flags->worker.program,
+                   "The opbench-worker whose overloads a Kineto trace is matched to")
+      ->type_name("PATH");
   add("graph", "Write a trace's data flow as Graphviz DOT", "The DOT file. Default: standard output",
       trace_graph);
 }

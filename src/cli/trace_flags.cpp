@@ -25,4 +25,10 @@ void add_step_flag(CLI::App& command, std::string& step) {
       ->capture_default_str();
 }
 
+void add_occurrence_flag(CLI::App& command, trace::LinkOptions& options) {
+  command
+      .add_option("--occurrence", options.occurrence, "Which of several matching steps to take times from")
+      ->check(at_least_one());
+}
+
 }  // namespace opbench::cli

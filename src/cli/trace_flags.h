@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cli/commands.h"
+#include "trace/link/link.h"
 #include "trace/read/load.h"
 
 namespace opbench::cli {
@@ -13,6 +14,7 @@ namespace opbench::cli {
 void add_load_flags(CLI::App& command, trace::LoadOptions& options);
 /// `step` holds the default.
 void add_step_flag(CLI::App& command, std::string& step);
+void add_occurrence_flag(CLI::App& command, trace::LinkOptions& options);
 
 /// Adds `info`, `summary` and `compare` to the `trace` command.
 void add_trace_tables(CLI::App& trace);

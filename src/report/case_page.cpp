@@ -79,7 +79,8 @@ void save_case_page(const std::filesystem::path& path, const std::string& title,
             {.title = title,
              .facts = facts_of({headers.begin(), headers.end()}),
              .totals = case_totals(distinct),
-             .notes = total_lines(cases.table)},
+             .notes = total_lines(cases.table),
+             .steps = step_coverages(cases)},
             cases.table);
 }
 

@@ -50,6 +50,9 @@ std::string short_json(const Cell& cell) {
 }
 
 std::string page_json(const Page& page, const Table& table) {
+  const auto step = [](const StepCoverage& each) {
+    return to_line({{"file", each.file}, {"step", each.step}});
+  };
   const auto fact = [](const auto& pair) {
     return fmt::format("[{},{}]", json_value(pair.first), json_value(pair.second));
   };
@@ -60,9 +63,9 @@ std::string page_json(const Page& page, const Table& table) {
   const auto row = [](const auto& cells) { return '\n' + json_array(cells, short_json); };
   const auto sparse = [&](const auto& cells) { return json_array(cells, fact); };
   return fmt::format(
-      R"({{"title":{},"facts":{},"totals":{},"notes":{},"threshold":{},"columns":{},"rows":{},"sparse":{}}})",
+      R"({{"title":{},"facts":{},"totals":{},"notes":{},"threshold":{},"steps":{},"columns":{},"rows":{},"sparse":{}}})",
       json_value(page.title), json_array(page.facts, fact), json_array(page.totals, fact),
-      json_array(page.notes, json_value), json_value(cell_of(page.threshold)),
+      json_array(page.notes, json_value), json_value(cell_of(page.threshold)), json_array(page.steps, step),
       json_array(table.columns, column), json_array(table.rows, row), json_array(table.sparse, sparse));
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "os/output.h"
+#include "report/recorded_steps.h"
 #include "report/table.h"
 
 namespace opbench::report {
@@ -20,6 +21,7 @@ struct Page {
   Facts totals;  ///< The headline figures.
   std::vector<std::string> notes;
   std::optional<double> threshold;  ///< Makes it the page of a comparison.
+  std::vector<StepCoverage> steps;
 };
 
 /// One HTML document that needs nothing else.

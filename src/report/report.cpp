@@ -8,6 +8,7 @@
 #include "report/case_page.h"
 #include "report/google_benchmark.h"
 #include "report/groups.h"
+#include "report/recorded_steps.h"
 
 namespace opbench::report {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 void print_cases(std::ostream& out, CaseTable& cases, const ReportOptions& options, Format format) {
   std::vector<std::string> footnotes = warning_lines(cases);
   std::ranges::move(total_lines(cases.table), std::back_inserter(footnotes));
+  std::ranges::move(coverage_lines(cases), std::back_inserter(footnotes));
   Table table = options.group.empty() ? std::move(cases.table) : grouped(cases.table, options.group);
   // The filters have chosen among the cases already, by fields that a group may lack.
   Query query = options.query;

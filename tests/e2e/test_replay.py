@@ -1,13 +1,10 @@
 """Extracting and replaying: small traces written for the purpose, and one recorded from a model."""
 
 import json
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
-from trace_files import ExecutionTrace, Tensor, by_name, kineto, span
+from trace_files import ExecutionTrace, Tensor, by_name, kineto, run_python, span
 
 RELU = "aten::relu(Tensor self)"
 MUL = "aten::mul.Tensor(Tensor self, Tensor other)"
@@ -254,11 +251,7 @@ with pytest.raises(ValueError, match="steps"), opbench.record_traces("none", ste
 
 
 def test_from_a_model_to_results(opbench):
-    environment = {**os.environ, "PYTHONPATH": str(opbench.root / "python")}
-    done = subprocess.run(
-        [sys.executable, "-c", MODEL], cwd=opbench.folder, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+    run_python(MODEL, opbench.folder)
     assert not (opbench.folder / "others").exists()
     assert sorted(file.name for file in (opbench.folder / "runs").glob("*_et.json")) == [
         "rank3_step0_et.json",
@@ -271,15 +264,17 @@ def test_from_a_model_to_results(opbench):
     assert (info["steps"], info["orphans"]) == (2, 0)
     assert opbench.json("trace", "link", "traces")["match_rate"] == 1
     modules = by_name(opbench.json("trace", "summary", "traces", "--by", "module"), "count", "backward_ops")
-    assert modules["Linear_0"][0] == 2 and "aten::mm" in modules["Linear_0"][1]
+    assert modules["2"][0] == 2 and "aten::mm" in modules["2"][1]
 
-    assert opbench.json("trace", "extract", "traces", "-o", "config.json")["covered"] == info["top_level_ops"]
+    extract = opbench.json("trace", "extract", "traces", "-o", "config.json")
+    calls = extract["ops"]  # With autocast's casts.
+    assert extract["covered"] == calls > info["top_level_ops"]
     rows = opbench.measure(opbench.folder / "config.json", "--cache", "warm")
-    assert sum(row["count"] for row in rows) == info["top_level_ops"]
+    assert sum(row["count"] for row in rows) == calls
     (lookup,) = [row for row in rows if row["op_name"] == "aten::embedding_bag"]
     assert lookup["config"]["input"]["args"][1]["value_range"] == pytest.approx([12, 17], abs=2)
-    assert f"in {info['top_level_ops']} calls" in opbench("report", "out.json").stdout
-    assert opbench.json("replay", "traces", "--step", "all", *QUICK)["replayed"] == info["top_level_ops"]
+    assert f"in {calls} calls" in opbench("report", "out.json").stdout
+    assert opbench.json("replay", "traces", "--step", "all", *QUICK)["replayed"] == calls
 
 
 def record(opbench, step, steps=1, count=2):
@@ -295,8 +290,7 @@ with opbench.record_traces("t", steps={steps}) as recorder:
         {step}
         recorder.step()
 """
-    env = {**os.environ, "PYTHONPATH": str(opbench.root / "python")}
-    subprocess.run([sys.executable, "-c", script], cwd=opbench.folder, env=env, check=True)
+    run_python(script, opbench.folder)
 
 
 @pytest.mark.parametrize("more", ["bias", "mask, dropout_p=0.1"])
@@ -304,8 +298,8 @@ def test_attention_that_ran_unfused_is_timed_unfused(opbench, more):
     record(opbench, f"nn.functional.scaled_dot_product_attention(x, x, x, {more}).sum().backward()")
     opbench("trace", "extract", "t", "-o", "config.json")
     rows = opbench.measure(opbench.folder / "config.json")
-    assert rows[0]["op_name"] == "aten::_scaled_dot_product_attention_math"
-    assert [each["dtype"] for each in rows[0]["inputs"]] == ["float32"] * 4
+    (attention,) = [row for row in rows if row["op_name"] == "aten::_scaled_dot_product_attention_math"]
+    assert [each["dtype"] for each in attention["inputs"]] == ["float32"] * 4
     done = opbench("replay", "t", *QUICK, "--explain")
     assert "attention_math" in done.stdout and "flash" not in done.stdout
     assert opbench.json("replay", "t", *QUICK)["skipped"] == 0
@@ -315,9 +309,9 @@ def test_attention_that_ran_unfused_is_timed_unfused(opbench, more):
 def test_checkpointed_modules_have_their_backward_operators(opbench, reentrant):
     record(opbench, f"checkpoint(model, x, use_reentrant={reentrant}).sum().backward()")
     rows = {row["name"]: row for row in opbench.json("trace", "summary", "t", "--by", "module")}
-    assert "aten::mm ×2" in rows["Linear_0"]["backward_ops"] and rows["Linear_0"]["backward_us"] > 0
-    assert (rows["Linear_0"]["count"], rows["Linear_0"]["forward_ops"]) == (2, "aten::linear ×2")
-    assert "aten::tanh_backward ×1" in rows["Tanh_0"]["backward_ops"]
+    assert "aten::mm ×2" in rows["0"]["backward_ops"] and rows["0"]["backward_us"] > 0
+    assert (rows["0"]["count"], rows["0"]["forward_ops"]) == (2, "aten::linear ×2")
+    assert "aten::tanh_backward ×1" in rows["1"]["backward_ops"]
 
 
 def test_a_last_step_that_never_ran_is_not_counted(opbench):

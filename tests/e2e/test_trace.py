@@ -163,7 +163,8 @@ def test_link_writes_times_and_kernels(opbench):
         14.5,
     ]
     keys = ["ctrl_deps", "cat", "ph", "stream", "inclusive_dur", "sync_dep"]
-    assert [nodes["gemm"][key] for key in keys] == [5, "kernel", "X", 9, 35, [6]]
+    assert [nodes["gemm"][key] for key in keys] == [5, "kernel", "X", 9, 35, []]
+    assert (nodes["aten::mm"]["id"], nodes["aten::mm"]["sync_dep"]) == (6, [nodes["gemm"]["id"]])
     rows = opbench.json("trace", "summary", "linked.out")
     assert by_name(rows, "count", "total_us", "gpu_us") == {
         "aten::linear": (1, 40, 50),

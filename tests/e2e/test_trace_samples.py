@@ -25,6 +25,15 @@ def reference(traces, header):
     return rows
 
 
+def collectives(opbench, file, *fields):
+    """By name, the sums of some fields over all sizes."""
+    rows = opbench.json("trace", "summary", file, "--by", "collective")
+    return {
+        name: tuple(sum(row[field] or 0 for row in rows if row["name"] == name) for field in fields)
+        for name in sorted({row["name"] for row in rows})
+    }
+
+
 def test_execution_traces(opbench, traces):
     for name, schema, nodes, ops, top, orphans, _, top_five in reference(traces, "| File | Schema |"):
         info = opbench.json("trace", "info", sample(traces, name))
@@ -37,8 +46,8 @@ def test_execution_traces(opbench, traces):
 
 def test_collectives_of_execution_traces(opbench, traces):
     for name, expected in reference(traces, "| File | Collectives |"):
-        rows = opbench.json("trace", "summary", sample(traces, name), "--by", "collective")
-        found = [f"{r['name']} ×{r['count']}" + (f", {r['bytes']} B" if r["bytes"] else "") for r in rows]
+        sums = collectives(opbench, sample(traces, name), "count", "bytes")
+        found = [f"{call} ×{count}" + (f", {size} B" if size else "") for call, (count, size) in sums.items()]
         assert "; ".join(found) == expected
 
 
@@ -62,12 +71,13 @@ def test_kineto_traces(opbench, traces):
 
 
 def test_nccl_bandwidth(opbench, traces):
-    rows = opbench.json("trace", "summary", sample(traces, "kineto/nccl_resnet"), "--by", "collective")
-    found = by_name(rows, "count", "bytes", "total_us", "algorithm_gb_per_s", "bus_gb_per_s")
-    assert found == {
-        name: pytest.approx((int(count), int(size), float(total), float(rate), float(rate)), abs=6e-4)
-        for name, count, size, total, rate in reference(traces, "| Collective | Kernels |")
+    file = sample(traces, "kineto/nccl_resnet")
+    assert collectives(opbench, file, "count", "bytes", "total_us") == {
+        name: pytest.approx((int(count), int(size), float(total)), abs=6e-4)
+        for name, count, size, total, _ in reference(traces, "| Collective | Kernels |")
     }
+    for row in opbench.json("trace", "summary", file, "--by", "collective"):
+        assert row["bus_gb_per_s"] == pytest.approx(row["size_bytes"] / row["mean_us"] / 1000, rel=1e-3)
 
 
 def test_collectives_with_no_arguments_keep_their_time(opbench, traces):
@@ -79,9 +89,8 @@ def test_collectives_with_no_arguments_keep_their_time(opbench, traces):
 
 
 def test_gloo(opbench, traces):
-    rows = opbench.json("trace", "summary", sample(traces, "recorded/gloo_ddp_kineto"), "--by", "collective")
-    expected = {"allreduce": (2, 4240), "broadcast": (1, 64), "all_gather": (1, 32), "barrier": (1, None)}
-    assert by_name(rows, "count", "bytes") == expected
+    expected = {"allreduce": (2, 4240), "broadcast": (1, 64), "all_gather": (1, 32), "barrier": (1, 0)}
+    assert collectives(opbench, sample(traces, "recorded/gloo_ddp_kineto"), "count", "bytes") == expected
 
 
 def test_modules(opbench, traces):

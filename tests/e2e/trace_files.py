@@ -3,7 +3,11 @@
 import itertools
 import json
 import math
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 ITEM_SIZES = {"float": 4, "double": 8, "long int": 8, "bool": 1, "c10::BFloat16": 2, "unsigned char": 1}
 
@@ -110,6 +114,13 @@ def launch(name, at, start, duration, correlation, tid=1, category="kernel", **a
 def kineto(folder, events, name="kineto.json", **header):
     (folder / name).write_text(json.dumps({**header, "traceEvents": events}, indent=1))
     return folder / name
+
+
+def run_python(script, folder):
+    """Runs a script that records traces, in a process of its own."""
+    env = {**os.environ, "PYTHONPATH": str(Path(__file__).resolve().parents[2] / "python")}
+    done = subprocess.run([sys.executable, "-c", script], cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def by_name(rows, *fields):

@@ -90,7 +90,7 @@ const section = (title, hint, content) =>
 
 const hasFailed = (row) => row.status != null && row.status !== "ok";
 
-function resultSections(rows, { columns }) {
+function resultSections(rows, { columns, steps }) {
   const pick = (...fields) =>
     fields.map((field) => ({ field, title: field.replace("_name", ""), unit: "plain" }));
   const [failures, measured] = [rows.filter(hasFailed), rows.filter((row) => !hasFailed(row))];
@@ -105,6 +105,7 @@ function resultSections(rows, { columns }) {
     listed.push({ field: "warning", title: "", draw: mark });
   }
   return [
+    section("Where the time goes", "Each case's median times its count", shareCards(rows, steps)),
     section(
       "Failures",
       "",

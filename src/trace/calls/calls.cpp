@@ -4,26 +4,27 @@
 #include <array>
 #include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
 
 #include "spec/case/dtype.h"
+#include "trace/calls/inner_calls.h"
+#include "trace/calls/schema.h"
 
 namespace opbench::trace {
 namespace {
 
-/// Pairs recorded values with the parameters of "ns::name.overload(Type a, *, Type b=1) -> Type".
+/// Pairs recorded values with the parameters of their schema.
 std::vector<Argument> name_arguments(std::string_view schema, Values values, std::string& obstacle) {
-  const std::size_t open = schema.find('(') + 1, close = schema.rfind(") ->");
+  if (schema.empty()) obstacle = "no operator of this worker fits its arguments; --load adds a library";
   std::vector<Argument> arguments;
-  for (std::string_view parameter : split_outer(schema.substr(open, close - open))) {
-    if (parameter == "*") continue;
+  for (const Parameter& parameter : parameters_of(schema)) {
     if (arguments.size() == values.size()) {
       obstacle = "the trace lacks some of its inputs, as it does for sparse CSR tensors";
       break;
     }
-    parameter = parameter.substr(0, parameter.find('='));
-    arguments.push_back({std::string(parameter.substr(parameter.rfind(' ') + 1)),
-                         std::move(values[arguments.size()]), parameter.find('!') != std::string_view::npos});
+    arguments.push_back(
+        {std::string(parameter.name), std::move(values[arguments.size()]), parameter.is_written()});
   }
   return arguments;
 }
@@ -31,7 +32,7 @@ std::vector<Argument> name_arguments(std::string_view schema, Values values, std
 std::string obstacle_in(const Value& value) {
   if (const auto* lost = value.as<Lost>();
       lost != nullptr && lost->type != "Generator" && lost->type != "ComplexDouble") {
-    return "traces do not record a value of type " + lost->type;
+    return "the trace does not hold its value of type " + lost->type;
   }
   if (const auto* tensor = value.as<Tensor>()) {
     const spec::Dtype* dtype = spec::find_dtype(tensor->dtype);
@@ -86,22 +87,49 @@ bool returns_saved_tensors(std::string_view name, bool for_cpu) {
 /// Follows one step's calls, and tells apart the allocations and tensors that take turns at an address.
 class CallBuilder {
  public:
-  CallBuilder(const ExecutionTrace& trace, const CallOptions& options) : trace_(trace), options_(options) {}
+  CallBuilder(const ExecutionTrace& trace, const CallOptions& options, bool library_in_use)
+      : trace_(trace), options_(options), library_in_use_(library_in_use) {}
 
-  /// `inner` holds the operators inside the node, in order.
+  /// Adds the operator's call, or else those inside it.
+  void add(const OperatorTree& tree, std::vector<Call>& calls) {
+    const bool autocast = ran_under_autocast(trace_, tree);
+    if (!autocast &&
+        !(options_.keep_backends && ran_a_chosen_backend(trace_, tree, options_.for_cpu, library_in_use_))) {
+      calls.push_back(build(tree.node, tree.inner));
+      return;
+    }
+    const std::size_t first = calls.size();
+    for (const OperatorTree& branch : branches_of(trace_, tree)) add(branch, calls);
+    for (Call& call : std::span(calls).subspan(first)) {
+      if (autocast) {
+        call.cached = is_cached_cast(call);
+      } else {
+        call.in_place_of = trace_.name_of(trace_.nodes[tree.node]);
+      }
+    }
+  }
+
+ private:
+  /// Autocast caches its casts of float32 parameters, which a trace shows only as tensors from before the
+  /// step.
+  bool is_cached_cast(const Call& call) const {
+    const Tensor* source =
+        call.op == "aten::to" && !call.arguments.empty() ? call.arguments[0].value.as<Tensor>() : nullptr;
+    return source != nullptr && source->dtype == "float32" && from_before_step_.contains(source->allocation);
+  }
+
   Call build(Index index, const std::vector<Index>& inner) {
     const Node& recorded = trace_.nodes[index];
     const Node& node = trace_.nodes[options_.with_saved_tensors ? fullest(index, inner) : index];
     Call call{index, trace_.name_of(recorded), trace_.name_of(node), trace_.names[node.schema]};
     Values inputs = inputs_of(trace_, node);
-    if (&node == &recorded) note_autocast(index, inner, inputs);
     if (node.kind == NodeKind::triton) {
       call.obstacle = "a Triton kernel needs its Python source";
       for (Value& value : inputs) call.arguments.push_back({"", std::move(value)});
     } else {
       call.arguments = name_arguments(call.schema, std::move(inputs), call.obstacle);
     }
-    if (call.name.find("c10d") < call.name.find("::")) call.obstacle = "a collective needs its process group";
+    if (is_collective(call.name)) call.obstacle = "a collective needs its process group";
 
     std::set<std::int64_t> input_storages;
     for (Argument& argument : call.arguments) {
@@ -130,7 +158,6 @@ class CallBuilder {
     return call;
   }
 
- private:
   /// An inner operator that does the same work on the same tensors and returns more, or else the outer one.
   Index fullest(Index index, const std::vector<Index>& inner) const {
     const auto found = std::ranges::find_if(inner, [&](Index i) {
@@ -146,20 +173,6 @@ class CallBuilder {
     const auto results = ids(outputs_of(trace_, outer)), fuller = ids(outputs_of(trace_, node));
     const bool same_results = !results.empty() && results.size() < fuller.size() && results[0] == fuller[0];
     return same_results && ids(inputs_of(trace_, node)) == ids(inputs_of(trace_, outer)) ? *found : index;
-  }
-
-  /// Autocast converts the inputs and calls the operator again, which shows as a child of the same schema.
-  void note_autocast(Index index, const std::vector<Index>& inner, Values& inputs) const {
-    const auto again = std::ranges::find_if(inner, [&](Index i) {
-      return trace_.nodes[i].parent == index && trace_.nodes[i].schema == trace_.nodes[index].schema;
-    });
-    if (again == inner.end()) return;
-    const Values converted = inputs_of(trace_, trace_.nodes[*again]);
-    const auto before = tensors_in(inputs);
-    const auto after = tensors_in(converted);
-    for (std::size_t i = 0; before.size() == after.size() && i < before.size(); ++i) {
-      if (before[i]->dtype != after[i]->dtype) before[i]->cast_to = after[i]->dtype;
-    }
   }
 
   /// The 0.5 in `x * 0.5` is recorded as a tensor that nothing made, with no value. It must stay a number,
@@ -199,7 +212,7 @@ class CallBuilder {
   void place(Tensor& tensor) {
     if (tensor.elements == 0) return;  // All empty tensors share one address, and no memory.
     const auto [known, added] = allocations_.try_emplace(tensor.storage, next_allocation_);
-    next_allocation_ += added ? 1 : 0;
+    if (added) from_before_step_.insert(next_allocation_++);
     tensor.allocation = known->second;
     const auto layout = layouts_.find({tensor.id, tensor.allocation});
     if (tensor.stride || layout == layouts_.end()) return;
@@ -211,6 +224,8 @@ class CallBuilder {
 
   const ExecutionTrace& trace_;
   const CallOptions& options_;
+  bool library_in_use_;
+  std::set<std::int64_t> from_before_step_;                     ///< Allocations that no call made.
   std::unordered_map<std::int64_t, std::int64_t> allocations_;  ///< The latest at each storage id.
   std::int64_t next_allocation_ = 1;
   std::map<Identity, std::pair<Sizes, Sizes>> layouts_;
@@ -226,24 +241,43 @@ const Argument* Call::find(std::string_view argument) const {
 
 std::vector<Call> top_level_calls(const ExecutionTrace& trace, const Step& step, const CallOptions& options) {
   std::unordered_map<Index, std::vector<Index>> inner;
+  std::set<Index> graphs_with_triton;
+  bool library_in_use = false;
   for (Index i = 0; i < std::ssize(trace.nodes); ++i) {
-    const Index outer = trace.nodes[i].outer_op;
-    if (trace.nodes[i].kind == NodeKind::op && outer >= step.first && outer < step.past)
-      inner[outer].push_back(i);
+    const Node& node = trace.nodes[i];
+    if (node.kind == NodeKind::triton) graphs_with_triton.insert(node.parent);
+    if (node.kind != NodeKind::op || node.outer_op < step.first || node.outer_op >= step.past) continue;
+    inner[node.outer_op].push_back(i);
+    library_in_use |= is_library_convolution(trace.name_of(node));
   }
-  CallBuilder builder(trace, options);
+  CallBuilder builder(trace, options, library_in_use);
   std::vector<Call> calls;
   for (Index i = step.first; i < step.past; ++i) {
     const Node& node = trace.nodes[i];
-    if (node.outer_op == none && (node.kind == NodeKind::op || node.kind == NodeKind::triton))
-      calls.push_back(builder.build(i, inner[i]));
+    if (node.outer_op != none) continue;
+    if (node.kind == NodeKind::op || node.kind == NodeKind::triton) {
+      builder.add({i, std::move(inner[i])}, calls);
+    } else if (is_compiled_graph(trace.name_of(node)) && !graphs_with_triton.contains(i)) {
+      // Inductor's C++ kernels leave no node, so the label round them stands for them.
+      calls.push_back({.node = i,
+                       .name = "CompiledFxGraph",
+                       .obstacle = "a trace does not hold the kernels that torch.compile fused"});
+    }
   }
   return calls;
 }
 
+bool is_collective(std::string_view name) {
+  const std::string_view library = name.substr(0, name.find("::"));
+  return library.find("c10d") != std::string_view::npos || library == "symm_mem" || library == "_C_custom_ar";
+}
+
 bool uses_accelerator(const std::vector<Call>& calls) {
-  return std::ranges::any_of(calls, [](const Call& call) {
-    return std::ranges::any_of(tensors_in(call.outputs), &Tensor::on_accelerator);
+  const auto holds_one = [](const auto& values) {
+    return std::ranges::any_of(tensors_in(values), &Tensor::on_accelerator);
+  };
+  return std::ranges::any_of(calls, [&](const Call& call) {
+    return holds_one(call.outputs) || std::ranges::any_of(call.arguments, holds_one, &Argument::value);
   });
 }
 

@@ -30,8 +30,7 @@ void keep_unfused_attention(Call& call, std::string_view unfused) {
   call.schema.clear();
   // The unfused operator adds its mask, so a boolean one is converted on the way there.
   Tensor *query = tensor_at(call, 0), *mask = tensor_at(call, 3);
-  if (query != nullptr && mask != nullptr && mask->dtype == "bool")
-    mask->cast_to = query->cast_to.empty() ? query->dtype : query->cast_to;
+  if (query != nullptr && mask != nullptr && mask->dtype == "bool") mask->cast_to = query->dtype;
 }
 
 }  // namespace

@@ -15,6 +15,9 @@
 namespace opbench::trace {
 namespace {
 
+/// Two records of one run have next to no operators whose id leads to an event of another name.
+constexpr double most_clashes = 0.01;
+
 /// Numbers names so that a node's and its event's are equal. Kineto rewrites some characters of a label.
 class SharedNames {
  public:
@@ -196,7 +199,7 @@ std::vector<std::string> doubts(const ExecutionTrace& trace, const Timeline& tim
     reasons.push_back(
         fmt::format("their process ids differ ({} and {})", *trace.process, text::join(processes, ", ")));
   }
-  if (clashes * 100 > link.ops)
+  if (static_cast<double>(clashes) > most_clashes * static_cast<double>(link.ops))
     reasons.push_back(fmt::format("{} operators share an id with an event of another name", clashes));
   if (link.matched == 0 && link.ops > 0) reasons.emplace_back("no operator has an event");
   return reasons;
@@ -256,6 +259,22 @@ Link link(const ExecutionTrace& trace, const Timeline& timeline, const LinkOptio
                     link.occurrences, link.occurrence));
   }
   return link;
+}
+
+report::Table link_table(const Link& link) {
+  const report::Cell rate =
+      link.ops > 0 ? report::Cell(static_cast<double>(link.matched) / static_cast<double>(link.ops))
+                   : report::Cell();
+  return {{{"ops", "operators"},
+           {"matched", "matched"},
+           {"match_rate", "match rate", report::Unit::fraction},
+           {"method", "matched by"},
+           {"occurrence", "occurrence"},
+           {"occurrences", "out of"},
+           {"gpu_events", "GPU events"},
+           {"gpu_events_linked", "under a node"}},
+          {{link.ops, link.matched, rate, std::string(link.by_ids ? "record function id" : "name sequence"),
+            link.occurrence, link.occurrences, link.gpu_events, std::ssize(link.gpu_owners)}}};
 }
 
 }  // namespace opbench::trace

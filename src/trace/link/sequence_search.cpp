@@ -19,7 +19,9 @@ std::vector<std::size_t> exact_places(const std::vector<NameId>& wanted, const s
 
 std::vector<std::vector<std::size_t>> loose_places(const std::vector<NameId>& wanted,
                                                    const std::vector<NameId>& all) {
-  const std::size_t longest = wanted.size() + 2 + wanted.size() / 100;
+  // Few operators throw, and with more room a short sequence would fit by chance.
+  constexpr std::size_t always_allowed = 2, names_for_one_more = 100;
+  const std::size_t longest = wanted.size() + always_allowed + wanted.size() / names_for_one_more;
   std::vector<std::vector<std::size_t>> copies;
   for (std::size_t start = 0; start + wanted.size() <= all.size(); ++start) {
     if (all[start] != wanted[0]) continue;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "text/json.h"
 #include "trace/read/dtypes.h"
@@ -16,12 +17,37 @@ std::optional<SpanKind> kind_of(std::string_view category) {
   using enum SpanKind;
   if (category == "cpu_op" || category == "Operator" || category.empty()) return op;
   if (category == "user_annotation") return label;
-  if (category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime") return launch;
-  if (category == "kernel" || category == "Kernel") return kernel;
+  if (category.ends_with("_runtime") || category.ends_with("_driver") || category == "Runtime") return launch;
+  if (category == "kernel" || category == "Kernel" || category == "mtia_ccp_events") return kernel;
   if (category == "gpu_memcpy" || category == "Memcpy") return copy;
   if (category == "gpu_memset" || category == "Memset") return fill;
   if (category == "python_function") return module;
   return std::nullopt;
+}
+
+/// Categories whose spans repeat others or describe the recording, so that leaving them out loses no work.
+bool holds_no_work(std::string_view category) {
+  constexpr std::array names{
+      "gpu_user_annotation",  "cuda_sync", "Trace", "overhead", "cuda_profiler_range", "cpu_instant_event",
+      "external_correlation", "cuda_event"};
+  return std::ranges::count(names, category) > 0;
+}
+
+/// The collective behind an operator that moves data through peer memory with kernels of its own, and not
+/// through a process group: PyTorch's symmetric memory, and vLLM's custom all-reduce. Empty for any other.
+std::string peer_memory_collective(std::string_view op) {
+  if (!op.starts_with("symm_mem::") && !op.starts_with("_C_custom_ar::")) return {};
+  if (op.find("fused_") != std::string_view::npos) return {};  // Its time is mostly a matrix product's.
+  for (const char* name : {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "broadcast"}) {
+    if (op.find(name) != std::string_view::npos) return name;
+  }
+  return {};
+}
+
+/// "Linear" for "Linear_12".
+std::string_view module_class(std::string_view instance) {
+  const std::size_t last = instance.find_last_not_of("0123456789");
+  return last != std::string_view::npos && instance[last] == '_' ? instance.substr(0, last) : instance;
 }
 
 /// Old files have one category for labels too. Operators have a namespace, or are autograd nodes.
@@ -35,20 +61,23 @@ std::optional<std::int64_t> product_of(std::int64_t a, std::int64_t b) {
   return product;
 }
 
-/// The size of the tensors that an event lists as its inputs.
-std::optional<std::int64_t> input_bytes(std::string_view dims_text, std::string_view types_text) {
+/// The size of the tensors that an event lists as its inputs, or of the first of them.
+std::optional<std::int64_t> input_bytes(std::string_view dims_text, std::string_view types_text,
+                                        bool first_only) {
   const Json dims = Json::parse(dims_text, nullptr, false), types = Json::parse(types_text, nullptr, false);
   if (!dims.is_array() || !types.is_array() || dims.empty() || dims.size() != types.size())
     return std::nullopt;
   std::int64_t total = 0;
   for (std::size_t i = 0; i < dims.size(); ++i) {
     const spec::Dtype* dtype = types[i].is_string() ? recorded_dtype(types[i].get<std::string>()) : nullptr;
+    if (dtype == nullptr && first_only && i + 1 < dims.size()) continue;
     if (dtype == nullptr) return std::nullopt;
     std::optional<std::int64_t> bytes = dtype->bytes;
     for (const Json& size : dims[i]) {
       bytes = bytes && size.is_number_integer() ? product_of(*bytes, size.get<std::int64_t>()) : std::nullopt;
     }
     if (!bytes || __builtin_add_overflow(total, *bytes, &total)) return std::nullopt;
+    if (first_only) break;
   }
   return total;
 }
@@ -65,6 +94,8 @@ bool KinetoReader::read_header(Key key) {
         timeline_.device = json_.scalar();
       });
     });
+  } else if (key == "opbench_times") {
+    slowed_ = json_.scalar() == "slowed";
   } else if (key == "INFO" || key == "WARNING" || key == "ERROR") {
     json_.skip(/*loose=*/true);
   } else {
@@ -99,7 +130,9 @@ KinetoReader::Category& KinetoReader::category(std::string_view name) {
   if (const auto known = categories_.find(name); known != categories_.end()) return known->second;
   return categories_[std::string(name)] = {.kind = kind_of(name),
                                            .mixed = name == "Operator" || name.empty(),
-                                           .backward_flow = name == "fwdbwd"};
+                                           .flows = name == "fwdbwd"      ? &timeline_.backward_flows
+                                                    : name == "async_npu" ? &npu_launches_
+                                                                          : nullptr};
 }
 
 void KinetoReader::read_events(bool keep_json) {
@@ -112,22 +145,27 @@ void KinetoReader::read_events(bool keep_json) {
     ++of.events;
     if (event_.phase == 'X' && of.kind) {
       if (of.kind == SpanKind::module && !event_.name.starts_with(module_prefix)) return;
+      if (of.mixed && event_.npu_task) return add_span(SpanKind::kernel);
       add_span(of.mixed && !names_an_operator(event_.name) ? SpanKind::label : *of.kind);
-    } else if (event_.start && of.backward_flow) {
-      BackwardFlow& flow = timeline_.flows[event_.flow];
-      (event_.phase == 's' ? flow.forward : flow.backward) =
-          BackwardFlow::End{thread_number(), *event_.start};
+    } else if (event_.phase == 'X') {
+      ++of.dropped_spans;
+    } else if (event_.start && of.flows != nullptr) {
+      Flow& flow = (*of.flows)[event_.flow];
+      (event_.phase == 's' ? flow.from : flow.to) = Flow::End{thread_number(), *event_.start};
     }
   });
 }
 
 void KinetoReader::read_event() {
   Event& e = event_;
-  for (std::string* text : {&e.name, &e.process, &e.thread, &e.dims, &e.types}) text->clear();
+  for (std::string* text :
+       {&e.name, &e.process, &e.thread, &e.dims, &e.types, &e.strides, &e.values, &e.module_path})
+    text->clear();
   e.phase = 0;
   e.category = nullptr;
   e.start = e.duration = std::nullopt;
   e.flow = e.record_function = e.correlation = 0;
+  e.npu_task = false;
   e.span = {};
   collective_.reset();
   bool wanted = true;  // Many events are only counted.
@@ -137,7 +175,7 @@ void KinetoReader::read_event() {
       e.phase = phase.empty() ? '?' : phase[0];
     } else if (key == "cat") {
       e.category = &category(json_.scalar());
-      wanted = e.category->kind || e.category->backward_flow;
+      wanted = e.category->kind || e.category->flows != nullptr;
     } else if (key == "name") {
       const std::string_view name = json_.label("pid");
       if (wanted) e.name += name;
@@ -176,8 +214,16 @@ void KinetoReader::read_argument(Key key) {
     event_.span.backward = number(0) != 0;
   } else if (key == "Input Dims" || key == "Input dims") {
     event_.dims = as_json();
-  } else if (key == "Input type" && (event_.name.empty() || event_.name.starts_with("gloo:"))) {
+  } else if (key == "Input type" && (keep_inputs_ || !event_.name.starts_with("aten::"))) {
     event_.types = as_json();
+  } else if (keep_inputs_ && key == "Input Strides") {
+    event_.strides = as_json();
+  } else if (keep_inputs_ && key == "Concrete Inputs") {
+    event_.values = as_json();
+  } else if (key == "Module path") {
+    event_.module_path = json_.scalar();
+  } else if (key == "Task Type") {
+    event_.npu_task = !json_.scalar().empty();
   } else if (key == "Process Group Description") {
     json_.skip_or_blank();
   } else if (!read_collective_argument(key)) {
@@ -218,7 +264,9 @@ std::uint32_t KinetoReader::thread_number() {
 
 void KinetoReader::add_span(SpanKind kind) {
   if (event_.name == std::string_view("[memory]")) return;
-  if (!event_.start || !event_.duration || *event_.duration < Nanoseconds(0)) {
+  // Kineto writes 0 for both times of an event whose record it lost.
+  if (!event_.start || !event_.duration || *event_.duration < Nanoseconds(0) ||
+      (event_.start->count() == 0 && event_.duration->count() == 0)) {
     ++timeless_;
     return;
   }
@@ -227,8 +275,17 @@ void KinetoReader::add_span(SpanKind kind) {
   span.start = *event_.start;
   span.duration = *event_.duration;
   span.id = span.is_call() ? event_.record_function : event_.correlation;
-  span.name = timeline_.names.add(
-      std::string_view(event_.name).substr(kind == SpanKind::module ? module_prefix.size() : 0));
+  std::string_view name = event_.name;
+  if (kind == SpanKind::module) {
+    name.remove_prefix(module_prefix.size());
+    span.details = timeline_.names.add(module_class(name));
+    if (!event_.module_path.empty()) name = event_.module_path;
+  } else if (keep_inputs_ && !event_.types.empty()) {
+    const auto or_null = [](const std::string& json) { return json.empty() ? "null" : json.c_str(); };
+    span.details = timeline_.names.add(
+        fmt::format("[{},{},{}]", event_.types, or_null(event_.strides), or_null(event_.values)));
+  }
+  span.name = timeline_.names.add(name);
   if (!event_.dims.empty()) span.shapes = timeline_.names.add(event_.dims);
   span.thread = thread_number();
   span.backward |= kind == SpanKind::op && event_.name.starts_with("autograd::engine::evaluate_function");
@@ -244,26 +301,61 @@ void KinetoReader::add_collective(Span& span) {
     timeline_.collectives.push_back(collective_->call);
     span.collective = next;
   } else if (span.is_call() && event_.name.starts_with("gloo:")) {
-    timeline_.collectives.push_back({event_.name, input_bytes(event_.dims, event_.types)});
-    gloo_calls_.push_back(span.collective = next);
+    timeline_.collectives.push_back({event_.name, input_bytes(event_.dims, event_.types, false)});
+    calls_without_group_.push_back(span.collective = next);
+  } else if (std::string name = peer_memory_collective(event_.name); span.is_call() && !name.empty()) {
+    timeline_.collectives.push_back({.name = std::move(name),
+                                     .bytes = input_bytes(event_.dims, event_.types, true),
+                                     .peer_memory = true});
+    calls_without_group_.push_back(span.collective = next);
+  }
+}
+
+/// Ascend's profiler has no launch events and no correlation ids, but an arrow from each operator to its
+/// task.
+void KinetoReader::add_npu_launches() {
+  std::map<std::pair<std::uint32_t, Nanoseconds>, std::int64_t> by_task;
+  for (const auto& [id, flow] : npu_launches_) {
+    if (!flow.from || !flow.to) continue;
+    const std::int64_t correlation = by_task[{flow.to->thread, flow.to->time}] =
+        -1 - std::ssize(timeline_.spans);
+    timeline_.spans.push_back(
+        {.start = flow.from->time, .id = correlation, .thread = flow.from->thread, .kind = SpanKind::launch});
+  }
+  if (by_task.empty()) return;
+  for (Span& span : timeline_.spans) {
+    if (const auto task = by_task.find({span.thread, span.start}); span.on_gpu() && task != by_task.end())
+      span.id = task->second;
   }
 }
 
 Timeline KinetoReader::finish(const std::string& file, std::vector<std::string>& warnings) {
-  // A Gloo event does not name its group, so the size is known only where all groups have the same.
+  // Their group's size is known only where all groups have the same.
   if (timeline_.world_size) group_sizes_.insert(*timeline_.world_size);
-  for (const Index index : gloo_calls_) {
+  for (const Index index : calls_without_group_) {
     Collective& call = timeline_.collectives[index];
     if (group_sizes_.size() == 1) call.group_size = *group_sizes_.begin();
     if (call.name.find("gather") == std::string::npos) continue;
     // It lists only this rank's part of what is gathered.
     call.bytes = call.bytes && call.group_size ? product_of(*call.bytes, *call.group_size) : std::nullopt;
   }
-  for (const auto& [name, each] : categories_) timeline_.events_by_category[name] = each.events;
+  for (const auto& [name, each] : categories_) {
+    timeline_.events_by_category[name] = each.events;
+    if (each.dropped_spans == 0 || holds_no_work(name)) continue;
+    warnings.push_back(
+        fmt::format("{}: left out {} spans of the unknown category \"{}\"", file, each.dropped_spans, name));
+  }
+  if (slowed_ && std::ranges::none_of(timeline_.spans, &Span::on_gpu)) {
+    warnings.push_back(
+        file +
+        ": its times are from the step that was recorded in full, which slows small operators and Python. "
+        "For true times, let record_traces see one more such step");
+  }
   if (timeless_ > 0) {
     warnings.push_back(fmt::format("{}: left out {} spans with no valid start or duration", file, timeless_));
   }
-  nest(timeline_, file);
+  add_npu_launches();
+  nest(timeline_, file, warnings);
   return std::move(timeline_);
 }
 

@@ -19,6 +19,8 @@ class KinetoReader {
   /// key.
   bool read_header(Key key);
   void read_events(bool keep_json);
+  /// Makes operators keep their `details`.
+  void keep_inputs() { keep_inputs_ = true; }
   std::optional<std::int64_t> rank() const { return timeline_.rank; }
   Timeline finish(const std::string& file, std::vector<std::string>& warnings);
 
@@ -27,15 +29,18 @@ class KinetoReader {
     std::int64_t events = 0;
     /// What its spans are, if they are kept. For `module` and the old mixed categories, the name decides.
     std::optional<SpanKind> kind;
-    bool mixed = false, backward_flow = false;
+    bool mixed = false;
+    std::map<std::int64_t, Flow>* flows = nullptr;  ///< Where its arrows go, if they are kept.
+    std::int64_t dropped_spans = 0;
   };
   /// What the event being read has given so far. Its strings keep their memory from one event to the next.
   struct Event {
     char phase = 0;
     Category* category = nullptr;
-    std::string name, process, thread, dims, types;
+    std::string name, process, thread, dims, types, strides, values, module_path;
     std::optional<Nanoseconds> start, duration;
     std::int64_t flow = 0, record_function = 0, correlation = 0;
+    bool npu_task = false;
     Span span;
   };
   struct CollectiveArguments {
@@ -52,6 +57,7 @@ class KinetoReader {
   void add_span(SpanKind kind);
   std::uint32_t thread_number();
   void add_collective(Span& span);
+  void add_npu_launches();
 
   JsonReader& json_;
   Timeline timeline_;
@@ -61,8 +67,11 @@ class KinetoReader {
   std::uint32_t last_thread_ = 0;
   Names thread_keys_;
   std::set<std::int64_t> group_sizes_;
-  std::vector<Index> gloo_calls_;
+  std::vector<Index> calls_without_group_;  ///< Collectives whose events do not name their group.
+  std::map<std::int64_t, Flow> npu_launches_;
   std::int64_t timeless_ = 0;
+  bool keep_inputs_ = false;
+  bool slowed_ = false;  ///< record_traces had no step to time but the one that it recorded in full.
 };
 
 }  // namespace opbench::trace

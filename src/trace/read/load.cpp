@@ -102,6 +102,7 @@ class Loader {
     const std::string head(json.preview(4096));
     KinetoReader kineto(json);
     ExecutionTrace et{.file = member.name};
+    if (options_.keep_inputs) kineto.keep_inputs();
     std::optional<TraceKind> kind;
     std::int64_t rank = 0;
     const auto read_body = [&](TraceKind found) {
@@ -207,19 +208,33 @@ void for_each_trace(const Member& member, const LoadOptions& options,
   loader.finish(member.name);
 }
 
-Trace load_one(const std::string& path, const LoadOptions& options) {
-  std::array<std::optional<Trace>, 2> by_kind;
+Trace FoundTraces::take(TraceKind kind) {
+  if (kind == TraceKind::kineto && !ambiguity.empty()) throw InputError(ambiguity);
+  return std::move(first.at(kind));
+}
+
+FoundTraces find_traces(const std::string& path, const LoadOptions& options) {
+  FoundTraces found;
   for_each_trace(path, options, [&](Trace trace) {
-    std::optional<Trace>& place = by_kind[trace.content.index()];
-    if (place) {
-      throw InputError(
-          fmt::format("{}: it holds several traces, among them {} (rank {}) and {} (rank {}). Name one{}",
-                      path, place->file, place->rank, trace.file, trace.rank,
-                      place->rank == trace.rank ? "" : ", or choose it with --ranks"));
+    const TraceKind kind =
+        std::holds_alternative<Timeline>(trace.content) ? TraceKind::kineto : TraceKind::execution;
+    if (!found.has(kind)) {
+      found.first.emplace(kind, std::move(trace));
+      return;
     }
-    place = std::move(trace);
+    const Trace& earlier = found.first.at(kind);
+    found.ambiguity =
+        fmt::format("{}: it holds several traces, among them {} (rank {}) and {} (rank {}). Name one{}", path,
+                    earlier.file, earlier.rank, trace.file, trace.rank,
+                    earlier.rank == trace.rank ? "" : ", or choose it with --ranks");
+    if (kind == TraceKind::execution || options.kind) throw InputError(found.ambiguity);
   });
-  return std::move(by_kind[1] ? *by_kind[1] : *by_kind[0]);
+  return found;
+}
+
+Trace load_one(const std::string& path, const LoadOptions& options) {
+  FoundTraces found = find_traces(path, options);
+  return found.take(found.has(TraceKind::kineto) ? TraceKind::kineto : TraceKind::execution);
 }
 
 ExecutionTrace load_execution_trace(const std::string& path, LoadOptions options) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -40,6 +41,7 @@ struct LoadOptions {
       kind;  ///< Traces of the other kind are passed over, or refused if there is no other.
   bool keep_json = false;
   bool keep_kineto_json = false;  ///< Apart from `keep_json`, since it costs the size of the file.
+  bool keep_inputs = false;       ///< Keeps the types and values of events' inputs, beside their shapes.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
@@ -57,6 +59,19 @@ void for_each_trace(const std::string& path, const LoadOptions& options,
 /// The same for one file's bytes.
 void for_each_trace(const Member& member, const LoadOptions& options,
                     const std::function<void(Trace)>& visit);
+
+/// The first trace of each kind at a path.
+struct FoundTraces {
+  std::map<TraceKind, Trace> first;
+  std::string ambiguity;  ///< An error for whoever wants the Kineto trace, if there are several.
+
+  bool has(TraceKind kind) const { return first.contains(kind); }
+  /// Throws InputError if there are several.
+  Trace take(TraceKind kind);
+};
+
+/// Throws InputError if there are none, or several execution traces.
+FoundTraces find_traces(const std::string& path, const LoadOptions& options);
 
 /// The only trace there. Where there are both kinds and the options name neither, the Kineto trace.
 Trace load_one(const std::string& path, const LoadOptions& options);

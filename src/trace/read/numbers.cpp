@@ -10,7 +10,10 @@ std::optional<std::int64_t> to_integer(std::string_view digits) {
   digits.remove_prefix(negative ? 1 : 0);
   std::uint64_t magnitude = 0;
   const auto [past, error] = std::from_chars(digits.data(), digits.data() + digits.size(), magnitude);
-  if (error != std::errc() || past != digits.data() + digits.size()) return std::nullopt;
+  const std::string_view rest = digits.substr(past - digits.data());
+  const bool whole =
+      rest.empty() || (rest[0] == '.' && rest.find_first_not_of('0', 1) == std::string_view::npos);
+  if (error != std::errc() || !whole) return std::nullopt;
   return static_cast<std::int64_t>(negative ? -magnitude : magnitude);
 }
 

@@ -7,7 +7,8 @@
 
 namespace opbench::trace {
 
-/// Values above the signed range, such as garbage ids, wrap round.
+/// Also reads "7.0", as tools that pass a trace through floating point write ids. Values above the signed
+/// range, such as garbage ids, wrap round.
 std::optional<std::int64_t> to_integer(std::string_view digits);
 
 /// Reads decimal microseconds exactly: a time since the epoch with three decimals does not fit a double.

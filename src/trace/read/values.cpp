@@ -17,11 +17,6 @@ namespace {
 /// Keeps all later arithmetic on sizes from overflowing.
 constexpr double most_elements = 1e16;
 
-const Json& item_or_null(const Json& array, std::size_t index) {
-  static const Json null;
-  return array.is_array() && index < array.size() ? array[index] : null;
-}
-
 Sizes sizes_from(const Json& array) {
   Sizes sizes;
   for (const Json& size : array) sizes.push_back(size.get<std::int64_t>());
@@ -128,6 +123,11 @@ std::vector<T*> gathered(std::span<V> values) {
 }
 
 }  // namespace
+
+const Json& item_or_null(const Json& array, std::size_t index) {
+  static const Json null;
+  return array.is_array() && index < array.size() ? array[index] : null;
+}
 
 Values inputs_of(const ExecutionTrace& trace, const Node& node) {
   return parse_side(trace, node, node.inputs, trace.names[node.tensor_range]);

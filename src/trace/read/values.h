@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "text/json.h"
 #include "trace/read/execution_trace.h"
 
 namespace opbench::trace {
@@ -29,7 +30,7 @@ struct Tensor {
   // Set by top_level_calls.
   std::int64_t allocation = 0;  ///< Which allocation it lies in. Unlike `storage`, never reused.
   bool requires_grad = false;   ///< Where the kernel that ran shows that it did.
-  std::string cast_to;          ///< The dtype that autocast gave it on the way into the call, if any.
+  std::string cast_to;          ///< The dtype that it must be given on the way into the call, if any.
 
   bool on_accelerator() const { return !device.empty() && device != "cpu" && device != "meta"; }
   /// Contiguous where the trace does not say.
@@ -73,6 +74,8 @@ Sizes integers_in(const Value& value);
 
 /// "[[8,16],[32,16],[]]", as Kineto gives an operator's input dimensions.
 std::string shapes_text(const Values& values);
+
+const Json& item_or_null(const Json& array, std::size_t index);
 
 /// Splits at the commas that are outside all brackets and quotes.
 std::vector<std::string_view> split_outer(std::string_view text);

@@ -27,10 +27,6 @@ std::string plain_name(const std::string& name) {
   return bare == "all_reduce" ? "allreduce" : bare;
 }
 
-bool is_nccl_kernel(const Timeline& timeline, const Span& span) {
-  return span.kind == SpanKind::kernel && timeline.name_of(span).starts_with("nccl");
-}
-
 /// A kernel's own name misleads (all-to-all runs as SendRecv), so it is the last resort.
 Collective kernel_collective(const Timeline& timeline, const Span& kernel) {
   Collective call{.name = timeline.name_of(kernel)};
@@ -47,60 +43,79 @@ Collective kernel_collective(const Timeline& timeline, const Span& kernel) {
   return call;
 }
 
+/// One collective, as the span that has its time shows it.
+struct Transfer {
+  Collective call;
+  std::string backend;
+  std::optional<Nanoseconds> time;
+};
+
+std::optional<Transfer> transfer_of(const Timeline& timeline, const Span& span, bool has_kernels) {
+  if (is_collective_kernel(timeline, span))
+    return Transfer{kernel_collective(timeline, span), "nccl", span.duration};
+  if (span.collective == none || span.on_gpu()) return std::nullopt;
+  const Collective& call = timeline.collectives[span.collective];
+  const std::string& name = timeline.name_of(span);
+  if (name.starts_with("gloo:")) return Transfer{call, "gloo", span.duration};
+  if (call.peer_memory) {
+    const Index outer = timeline.enclosing_op(span);
+    if (outer != none && timeline.spans[outer].collective != none) return std::nullopt;
+    return Transfer{call, name.substr(0, name.find("::")),
+                    span.gpu.count() > 0 ? std::optional(span.gpu) : std::nullopt};
+  }
+  // The CPU's call only queues the work. It stands for the collective, with no time, where there are no
+  // kernels.
+  return has_kernels ? std::nullopt : std::optional(Transfer{call});
+}
+
 struct Traffic {
-  std::int64_t count = 0, unsized = 0;
-  bool timed = false;
-  double bytes = 0;
-  Nanoseconds time{}, sized_time{};
+  std::int64_t count = 0;
+  bool timed = true;
+  Nanoseconds time{};
 };
 
 }  // namespace
 
 report::Table collective_table(const Timeline& timeline) {
-  const bool has_kernels =
-      std::ranges::any_of(timeline.spans, [&](const Span& span) { return is_nccl_kernel(timeline, span); });
-  std::map<std::tuple<std::string, std::string, std::optional<std::int64_t>>, Traffic> rows;
+  const bool has_kernels = std::ranges::any_of(
+      timeline.spans, [&](const Span& span) { return is_collective_kernel(timeline, span); });
+  using Number = std::optional<std::int64_t>;
+  std::map<std::tuple<std::string, std::string, Number, Number>, Traffic> rows;
   for (const Span& span : timeline.spans) {
-    const bool kernel = is_nccl_kernel(timeline, span);
-    const bool gloo = span.collective != none && timeline.name_of(span).starts_with("gloo:");
-    // The CPU's call only queues the work. It stands for the collective, with no time, where there are no
-    // kernels.
-    if (!kernel && !gloo && (has_kernels || span.collective == none)) continue;
-    const Collective call =
-        kernel ? kernel_collective(timeline, span) : timeline.collectives[span.collective];
-    const std::string name = plain_name(call.name);
-    Traffic& traffic = rows[{name, gloo ? "gloo" : kernel ? "nccl" : "", call.group_size}];
+    const auto transfer = transfer_of(timeline, span, has_kernels);
+    if (!transfer) continue;
+    const std::string name = plain_name(transfer->call.name);
+    const bool moves_data = name != "barrier" && name != "wait" && name != "init";
+    Traffic& traffic = rows[{name, transfer->backend, transfer->call.group_size,
+                             moves_data ? transfer->call.bytes : std::nullopt}];
     ++traffic.count;
-    traffic.timed = timeline.timed && (kernel || gloo);
-    traffic.time += span.duration;
-    if (!call.bytes || name == "barrier" || name == "wait" || name == "init") {
-      ++traffic.unsized;
-      continue;
-    }
-    traffic.bytes += static_cast<double>(*call.bytes);
-    traffic.sized_time += span.duration;
+    traffic.timed &= timeline.timed && transfer->time;
+    traffic.time += transfer->time.value_or(Nanoseconds(0));
   }
 
   report::Table table{{{"name", "collective"},
                        {"backend", "backend"},
                        {"group_size", "ranks"},
+                       {"size_bytes", "size", report::Unit::bytes},
                        {"count", "count"},
                        time_column("total_us", "total"),
+                       time_column("mean_us", "mean"),
                        {"bytes", "bytes", report::Unit::bytes},
                        {"algorithm_gb_per_s", "algorithm GB/s", report::Unit::ratio},
                        {"bus_gb_per_s", "bus GB/s", report::Unit::ratio},
-                       {"unsized", "without size"}}};
+                       {"unsized", ""}}};
   for (const auto& [key, traffic] : rows) {
-    const auto& [name, backend, group_size] = key;
-    std::optional<std::int64_t> bytes;
+    const auto& [name, backend, group_size, size] = key;
+    Number bytes;
     std::optional<double> algorithm, bus;
-    if (traffic.unsized < traffic.count) bytes = static_cast<std::int64_t>(std::min(traffic.bytes, 9e18));
-    if (!timeline.from_nodes && traffic.timed && traffic.sized_time.count() > 0)
-      algorithm = traffic.bytes / static_cast<double>(traffic.sized_time.count());
+    if (std::int64_t all = 0; size && !__builtin_mul_overflow(*size, traffic.count, &all)) bytes = all;
+    if (bytes && !timeline.from_nodes && traffic.timed && traffic.time.count() > 0)
+      algorithm = static_cast<double>(*bytes) / static_cast<double>(traffic.time.count());
     if (const auto factor = bus_factor(name, group_size); factor && algorithm) bus = *factor * *algorithm;
-    table.rows.push_back({name, backend, optional_cell(group_size), traffic.count,
-                          time_cell(traffic.time, traffic.timed), optional_cell(bytes),
-                          optional_cell(algorithm), optional_cell(bus), traffic.unsized});
+    table.rows.push_back({name, backend, optional_cell(group_size), optional_cell(size), traffic.count,
+                          time_cell(traffic.time, traffic.timed),
+                          time_cell(traffic.time / traffic.count, traffic.timed), optional_cell(bytes),
+                          optional_cell(algorithm), optional_cell(bus), size ? 0 : traffic.count});
   }
   sort_rows(table, "total_us");
   return table;

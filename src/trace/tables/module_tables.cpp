@@ -28,8 +28,8 @@ class ForwardOps {
       // Several operators can share a number. The last of them made the node.
       if (node_of_[i] == none && span.sequence >= 0) by_sequence_[{span.sequence, span.start}] = i;
     }
-    for (const auto& [id, flow] : timeline.flows) {
-      const Index forward = op_at(flow.forward), backward = op_at(flow.backward);
+    for (const auto& [id, flow] : timeline.backward_flows) {
+      const Index forward = op_at(flow.from), backward = op_at(flow.to);
       if (forward != none && backward != none) by_flow_[node_of_[backward]] = forward;
     }
   }
@@ -47,7 +47,7 @@ class ForwardOps {
   }
 
  private:
-  Index op_at(const std::optional<BackwardFlow::End>& end) const {
+  Index op_at(const std::optional<Flow::End>& end) const {
     if (!end) return none;
     const auto place = [](const Span& span) { return std::pair(span.thread, span.start); };
     const std::pair wanted(end->thread, end->time);
@@ -81,39 +81,70 @@ struct ModulePass {
 };
 
 struct ModuleCosts {
-  std::string parent;
+  std::string name, parent, callers, type;
   ModulePass forward, backward;
 };
 
-/// By module name. The empty name stands for what is outside all modules.
-std::map<std::string, ModuleCosts> module_costs(const Timeline& timeline) {
+/// Gives the module spans that share a row one number, from 1. Row 0 is for what is outside all modules.
+struct ModuleRows {
+  std::vector<ModuleCosts> rows{1};
+  std::vector<std::size_t> row_of;  ///< By span.
+
+  ModuleCosts& operator[](Index module) { return rows[module == none ? 0 : row_of[module]]; }
+};
+
+enum class ModuleGrouping { by_instance, by_class };
+
+/// An instance has a row for each chain of callers, so that a shared module lies under each of them.
+ModuleRows module_rows(const Timeline& timeline, ModuleGrouping grouping) {
+  ModuleRows modules{.row_of = std::vector<std::size_t>(timeline.spans.size())};
+  std::map<std::pair<std::size_t, NameId>, std::size_t> numbers;
+  for (Index i = 0; i < std::ssize(timeline.spans); ++i) {
+    const Span& span = timeline.spans[i];
+    if (span.kind != SpanKind::module) continue;
+    const bool by_class = grouping == ModuleGrouping::by_class;
+    const std::size_t caller = by_class || span.module == none ? 0 : modules.row_of[span.module];
+    const NameId name = by_class ? span.details : span.name;
+    const auto [known, added] = numbers.try_emplace({caller, name}, modules.rows.size());
+    modules.row_of[i] = known->second;
+    if (!added) continue;
+    const ModuleCosts& outer = modules.rows[caller];
+    modules.rows.push_back({timeline.names[name], outer.name,
+                            outer.callers.empty() ? outer.name : outer.callers + " > " + outer.name,
+                            timeline.names[span.details]});
+  }
+  return modules;
+}
+
+std::vector<ModuleCosts> module_costs(const Timeline& timeline, ModuleGrouping grouping) {
   const std::vector<Span>& spans = timeline.spans;
-  std::map<std::string, ModuleCosts> modules;
-  if (std::ranges::count(spans, SpanKind::module, &Span::kind) == 0) return modules;
-  const auto name = [&](Index module) -> const std::string& {
-    return timeline.names[module == none ? 0 : spans[module].name];
+  ModuleRows modules = module_rows(timeline, grouping);
+  if (modules.rows.size() == 1) return {};
+  // A Sequential inside a Sequential is already part of its class's time.
+  const auto is_outermost = [&](Index module) {
+    Index at = spans[module].module;
+    while (at != none && modules.row_of[at] != modules.row_of[module]) at = spans[at].module;
+    return at == none;
   };
   const ForwardOps forward_ops(timeline);
   for (Index i = 0; i < std::ssize(spans); ++i) {
     const Span& span = spans[i];
-    if (span.kind == SpanKind::module) {
-      modules[name(i)].forward.whole.add(span);
-      if (span.module != none) modules[name(i)].parent = name(span.module);
-    }
+    if (span.kind == SpanKind::module) modules[i].forward.whole.add(is_outermost(i) ? span : Span());
     if (span.kind != SpanKind::op) continue;
     const Index node = forward_ops.node_of(i), outer = timeline.enclosing_op(span);
     if (node == i) {
-      for (Index at = forward_ops.module_of(i); at != none; at = spans[at].module)
-        modules[name(at)].backward.whole.add(span);
+      for (Index at = forward_ops.module_of(i); at != none; at = spans[at].module) {
+        if (is_outermost(at)) modules[at].backward.whole.add(span);
+      }
     } else if (node != none) {
       if (!span.backward && (outer == none || spans[outer].backward)) {
-        modules[name(forward_ops.module_of(node))].backward.ops[timeline.name_of(span)].add(span);
+        modules[forward_ops.module_of(node)].backward.ops[timeline.name_of(span)].add(span);
       }
     } else if (outer == none || spans[outer].module != span.module) {
-      modules[name(span.module)].forward.ops[timeline.name_of(span)].add(span);
+      modules[span.module].forward.ops[timeline.name_of(span)].add(span);
     }
   }
-  return modules;
+  return std::move(modules.rows);
 }
 
 std::string op_list(const ModulePass& pass) {
@@ -124,12 +155,12 @@ std::string op_list(const ModulePass& pass) {
   return list;
 }
 
-}  // namespace
-
-report::Table module_table(const Timeline& timeline) {
+report::Table table_of_modules(const Timeline& timeline, ModuleGrouping grouping) {
   const bool has_gpu = std::ranges::any_of(timeline.spans, &Span::on_gpu);
-  report::Table table{{{"name", "module"},
+  report::Table table{{{"name", grouping == ModuleGrouping::by_class ? "class" : "module"},
+                       {"class", "class"},
                        {"parent", "inside"},
+                       {"callers", ""},
                        {"count", "count"},
                        time_column("total_us", "forward"),
                        time_column("backward_us", "backward"),
@@ -137,11 +168,11 @@ report::Table module_table(const Timeline& timeline) {
                        time_column("backward_gpu_us", "backward GPU"),
                        {"forward_ops", "forward operators"},
                        {"backward_ops", "backward operators"}}};
-  for (const auto& [name, module] : module_costs(timeline)) {
-    if (name.empty()) continue;
+  for (const ModuleCosts& module : module_costs(timeline, grouping)) {
     const Cost &forward = module.forward.whole, &backward = module.backward.whole;
-    table.rows.push_back({name, module.parent, forward.count, time_cell(forward.time),
-                          time_cell(backward.time), time_cell(forward.gpu, has_gpu),
+    if (forward.count == 0) continue;
+    table.rows.push_back({module.name, module.type, module.parent, module.callers, forward.count,
+                          time_cell(forward.time), time_cell(backward.time), time_cell(forward.gpu, has_gpu),
                           time_cell(backward.gpu, has_gpu), op_list(module.forward),
                           op_list(module.backward)});
   }
@@ -149,23 +180,35 @@ report::Table module_table(const Timeline& timeline) {
   return table;
 }
 
+}  // namespace
+
+report::Table module_table(const Timeline& timeline) {
+  return table_of_modules(timeline, ModuleGrouping::by_instance);
+}
+
+report::Table module_class_table(const Timeline& timeline) {
+  return without(table_of_modules(timeline, ModuleGrouping::by_class), {"class", "parent", "callers"});
+}
+
 report::Table module_op_table(const Timeline& timeline) {
   const bool has_gpu = std::ranges::any_of(timeline.spans, &Span::on_gpu);
   report::Table table{{{"name", "operator"},
                        {"module", "module"},
+                       {"callers", ""},
                        {"pass", "pass"},
                        {"count", "count"},
                        time_column("total_us", "total"),
                        time_column("gpu_us", "GPU")}};
-  for (const auto& [name, module] : module_costs(timeline)) {
+  for (const ModuleCosts& module : module_costs(timeline, ModuleGrouping::by_instance)) {
+    const std::string& name = module.name;
     for (const ModulePass* pass : {&module.forward, &module.backward}) {
       // Outside modules, a loss and an optimizer look alike.
       const std::string pass_name = pass == &module.backward ? "backward"
                                     : name.empty()           ? "other"
                                                              : "forward";
       for (const auto& [op, cost] : pass->ops) {
-        table.rows.push_back({std::string(op), name.empty() ? "(none)" : name, pass_name, cost.count,
-                              time_cell(cost.time), time_cell(cost.gpu, has_gpu)});
+        table.rows.push_back({std::string(op), name.empty() ? "(none)" : name, module.callers, pass_name,
+                              cost.count, time_cell(cost.time), time_cell(cost.gpu, has_gpu)});
       }
     }
   }

@@ -10,19 +10,6 @@
 namespace opbench::trace {
 namespace {
 
-using Interval = std::pair<Nanoseconds, Nanoseconds>;
-
-/// Time during which at least one of the intervals is open.
-Nanoseconds covered(std::vector<Interval> intervals) {
-  std::ranges::sort(intervals);
-  Nanoseconds total{}, reached = Nanoseconds::min();
-  for (const auto& [start, end] : intervals) {
-    total += std::max(end, reached) - std::max(start, reached);
-    reached = std::max(reached, end);
-  }
-  return total;
-}
-
 Nanoseconds wall_time(const Timeline& timeline) {
   if (timeline.spans.empty()) return {};
   Nanoseconds first = Nanoseconds::max(), last = Nanoseconds::min();
@@ -160,7 +147,7 @@ report::Table total_table(const Timeline& timeline) {
              time_cell(steps / std::max<std::int64_t>(step_count, 1), timeline.timed && step_count > 0));
   record.add(time_column("op_us", "in operators"), time_cell(ops, timeline.timed));
   record.add(time_column("kernel_us", "in kernels"), time_cell(kernels, has_gpu));
-  record.add(time_column("gpu_busy_us", "GPU busy"), time_cell(covered(std::move(gpu_work)), has_gpu));
+  record.add(time_column("gpu_busy_us", "GPU busy"), time_cell(union_length(std::move(gpu_work)), has_gpu));
   return std::move(record.table);
 }
 

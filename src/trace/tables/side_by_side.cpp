@@ -10,7 +10,8 @@ namespace {
 using CellRow = std::vector<report::Cell>;
 
 bool names_a_row(const report::Column& column) {
-  constexpr std::array fields{"name", "shapes", "module", "pass", "backend", "group_size"};
+  constexpr std::array fields{"name",    "shapes",  "module",     "pass",
+                              "callers", "backend", "group_size", "size_bytes"};
   return std::ranges::count(fields, column.field) > 0;
 }
 

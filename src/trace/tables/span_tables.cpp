@@ -1,6 +1,7 @@
 // The tables that group spans of one kind by name.
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <unordered_map>
 
 #include "trace/tables/tables.h"
@@ -51,7 +52,8 @@ void drop_column(Table& table, const std::string& field) {
 Table tabulate(const Timeline& timeline, SpanKind first_kind, SpanKind last_kind, bool by_shape,
                const char* title) {
   std::unordered_map<std::uint64_t, Tally> tallies;
-  Nanoseconds all_self{}, unattributed{};
+  Nanoseconds all_self{};
+  std::map<std::string, Nanoseconds> under_no_operator;
   bool has_gpu = false;
   for (const Span& span : timeline.spans) {
     if (span.kind >= first_kind && span.kind <= last_kind) {
@@ -61,8 +63,11 @@ Table tabulate(const Timeline& timeline, SpanKind first_kind, SpanKind last_kind
     has_gpu |= span.on_gpu();
     if (span.on_gpu() && first_kind == SpanKind::op) {
       const Index op = timeline.enclosing_op(span);
-      (op == none ? unattributed : tallies[tally_key(timeline.spans[op], by_shape)].self_gpu) +=
-          span.duration;
+      const char* otherwise = timeline.in_graph_launch(span) ? "(graph launch)"
+                              : span.queued_earlier          ? "(launched before the trace)"
+                                                             : "(unattributed)";
+      (op == none ? under_no_operator[otherwise]
+                  : tallies[tally_key(timeline.spans[op], by_shape)].self_gpu) += span.duration;
     }
   }
   const bool timed = timeline.timed;
@@ -87,31 +92,21 @@ Table tabulate(const Timeline& timeline, SpanKind first_kind, SpanKind last_kind
          all_self.count() > 0 ? Cell(microseconds(t.self) / microseconds(all_self)) : Cell(),
          time_cell(t.gpu, has_gpu), time_cell(t.self_gpu, has_gpu)});
   }
-  if (unattributed.count() > 0) {
-    table.rows.push_back({std::string("(unattributed)"),
-                          std::string(),
-                          std::int64_t{0},
-                          {},
-                          0.0,
-                          0.0,
-                          {},
-                          {},
-                          {},
-                          {},
-                          time_cell(unattributed),
-                          time_cell(unattributed)});
+  for (const auto& [name, gpu] : under_no_operator) {
+    table.rows.push_back(
+        {name, std::string(), std::int64_t{0}, {}, 0.0, 0.0, {}, {}, {}, {}, time_cell(gpu), time_cell(gpu)});
   }
   sort_rows(table, "total_us");
   if (!by_shape) drop_column(table, "shapes");
   return table;
 }
 
+}  // namespace
+
 Table without(Table table, std::initializer_list<const char*> fields) {
   for (const char* field : fields) drop_column(table, field);
   return table;
 }
-
-}  // namespace
 
 Table op_table(const Timeline& timeline, bool by_shape) {
   return tabulate(timeline, SpanKind::op, SpanKind::op, by_shape, "operator");

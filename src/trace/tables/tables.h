@@ -22,8 +22,10 @@ report::Table kernel_table(const Timeline& timeline);
 /// The GPU's memory copies and fills.
 report::Table copy_table(const Timeline& timeline);
 report::Table module_table(const Timeline& timeline);
+report::Table module_class_table(const Timeline& timeline);
 /// The top-level operators of each module and pass.
 report::Table module_op_table(const Timeline& timeline);
+/// A row for each collective, backend, group size and size.
 report::Table collective_table(const Timeline& timeline);
 
 /// Two of the tables above side by side, matched by their columns of names. The largest change comes first.
@@ -44,6 +46,8 @@ report::Cell optional_cell(const std::optional<T>& value) {
 inline report::Column time_column(std::string field, std::string title) {
   return {std::move(field), std::move(title), report::Unit::microseconds};
 }
+
+report::Table without(report::Table table, std::initializer_list<const char*> fields);
 
 /// A cell's number, if it holds one.
 std::optional<double> number_in(const report::Cell& cell);

@@ -1,10 +1,11 @@
-#include "trace/calls/replay_report.h"
+#include "trace/replay/findings.h"
 
 #include <algorithm>
 #include <map>
 #include <ostream>
 
 #include "stats/summary.h"
+#include "trace/calls/coverage.h"
 
 namespace opbench::trace {
 namespace {
@@ -94,6 +95,7 @@ void write_replay_report(std::ostream& out, const Json& findings, const std::vec
   if (time.count > 0) whole["time_ms"] = time.median;
   // Even the range of five samples misses the median more often than 5% of the time.
   if (time.count > 5) whole.update({{"low_ms", time.low}, {"high_ms", time.high}});
+  whole.update(coverage_fields(std::nullopt));  // A row from before these fields has none.
   whole.update(findings);
   if (format == report::Format::json) {
     out << to_line(whole) << '\n';
@@ -112,6 +114,8 @@ void write_replay_report(std::ostream& out, const Json& findings, const std::vec
                                          {"reserved_bytes", "peak reserved", Unit::bytes}},
                                         1),
                        format);
+  if (const Json step = whole.value("recorded_us", Json()); !step.is_null() && format != report::Format::csv)
+    write_coverage(out, findings.get<spec::RecordedStep>(), "covered by the replay", format);
   if (const Json& operators = whole["operators"]; !operators.empty()) {
     report::write(out << '\n',
                   table_of_objects(operators,

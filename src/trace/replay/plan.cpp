@@ -1,4 +1,4 @@
-#include "trace/calls/replay_plan.h"
+#include "trace/replay/plan.h"
 
 #include <algorithm>
 #include <map>
@@ -21,7 +21,8 @@ class Planner {
   Planner& operator=(const Planner&) = delete;
 
   void add(const Call& call, std::int64_t node) {
-    protocol::ReplayCall planned{.node = node, .name = call.name, .op_name = call.op, .skip = call.obstacle};
+    protocol::ReplayCall planned{
+        .node = node, .name = call.name, .op_name = call.op, .skip = call.obstacle, .cached = call.cached};
     if (call.obstacle.empty()) {
       planned.config = {{"build", CallConfig::build(call)}, {"input", config_.input(call)}};
       for (const Tensor* tensor : tensors_in(call.outputs))
@@ -113,7 +114,7 @@ class Planner {
 
 protocol::ReplayPlan plan_replay(const ExecutionTrace& trace, const Step& step, bool for_cpu) {
   const std::vector<Call> calls =
-      top_level_calls(trace, step, {.for_cpu = for_cpu, .with_saved_tensors = true});
+      top_level_calls(trace, step, {.for_cpu = for_cpu, .with_saved_tensors = true, .keep_backends = true});
   if (calls.empty()) throw InputError(trace.file + ": there is no operator to replay");
   Planner planner(uses_accelerator(calls));
   for (const Call& call : calls) planner.add(call, trace.nodes[call.node].id);
