@@ -5,6 +5,7 @@ this as a process of its own, so that the two never hold the card at once.
 """
 
 import importlib
+import itertools
 import json
 import statistics
 import sys
@@ -44,21 +45,22 @@ def timer_us(call: Callable[[], object]) -> float:
 
 
 def profiler_us(call: Callable[[], object]) -> float:
-    """The sum of a call's kernels, each by its median. The calls come one at a time, as opbench's do."""
+    """From a call's first kernel's start to its last one's end, behind a spin, as opbench has it."""
     import torch
 
-    calls = 100
+    calls, spin_cycles = 100, 500_000
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for _ in range(calls):
+            torch.cuda._sleep(spin_cycles)
             call()
             torch.cuda.synchronize()
-    by_name: dict[str, list[float]] = {}
-    for event in profile.events() or []:
-        if str(event.device_type).endswith("CUDA"):
-            by_name.setdefault(event.name, []).append(event.time_range.elapsed_us())
-    if not by_name:
-        raise RuntimeError("the profiler recorded no kernel")
-    return sum(statistics.median(times) * round(len(times) / calls) for times in by_name.values())
+    on_device = [event for event in profile.events() or [] if str(event.device_type).endswith("CUDA")]
+    on_device.sort(key=lambda event: event.time_range.start)
+    groups = itertools.groupby(on_device, key=lambda event: "spin_kernel" in event.name)
+    each_call = [[event.time_range for event in group] for is_spin, group in groups if not is_spin]
+    if len(each_call) < calls / 2:
+        raise RuntimeError(f"the profiler recorded the kernels of {len(each_call)} calls out of {calls}")
+    return float(statistics.median(max(span.end for span in spans) - spans[0].start for spans in each_call))
 
 
 # The profiler comes last, since it slows the launches of a process that has used it.

@@ -29,7 +29,7 @@ AGREEMENT, KERNEL_SLACK_US, EVENTS_FROM_US, KERNELS_FROM_US = 0.03, 0.5, 50, 2
 FALSE_ALARM_SHARE, CONFIG_SECONDS = 0.01, 60
 # What a command that is told to stop gets for writing its results.
 GRACE_SECONDS = 3
-THREADS_FOR_A_CHECK = 4
+THREADS_FOR_A_CHECK, CONFIG_BYTES = 4, 16 * 10**9
 
 Row = dict[str, Any]
 
@@ -138,7 +138,11 @@ def other_timers(step: Step) -> None:
 
     us["ncu"] = {}
     if any(row["name"] == "ncu" and row["status"] == "ok" for row in step.opbench("doctor")):
-        lines = step.measure("ncu", *flags, "--cache=warm", "-w0", "-i0", "--ncu")
+        # By default ncu locks the clocks, and leaves them so if it is killed.
+        arguments = step.options.output / "ncu-arguments.txt"
+        arguments.write_text("--metrics gpu__time_duration.sum --clock-control none\n")
+        ncu = ["--ncu", "--ncu-args-file", arguments]
+        lines = step.measure("ncu", *flags, "--cache=warm", "-w0", "-i0", *ncu)
         calls = {row["key"]: row["axes"]["CALL"] for row in lines if "op_name" in row}
         for seen in (row for row in lines if "kernels" in row):
             us["ncu"][calls[seen["key"]]] = (
@@ -197,8 +201,9 @@ def shipped_configs(step: Step) -> None:
         began = time.monotonic()
         lines = run(name)
         seconds[name] = time.monotonic() - began
-    shared = bool(lines) and lines[0]["sys_info"]["device_facts"]["compute_mode"] == "default"
-    with ThreadPoolExecutor(jobs if shared else 1) as pool:
+    card = lines[0]["sys_info"]["device_facts"] if lines else {}
+    room = card["memory_bytes"] // CONFIG_BYTES if card.get("compute_mode") == "default" else 1
+    with ThreadPoolExecutor(max(min(jobs, room), 1)) as pool:
         checked = list(pool.map(lambda name: run(name, "--check"), seconds))
 
     table = []
@@ -226,7 +231,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     in_bundle, in_checkout = ROOT / "bin/opbench", ROOT / "build-cuda/bin/opbench"
     parser.add_argument("--opbench", type=Path, default=in_bundle if in_bundle.exists() else in_checkout)
-    parser.add_argument("-d", "--device", default="cuda:0")
+    parser.add_argument(
+        "-d", "--device", default="cuda:0", type=lambda name: f"cuda:{int(name.partition(':')[2] or 0)}"
+    )
     parser.add_argument("-o", "--output", type=Path, default=Path("card-report"), metavar="FOLDER")
     parser.add_argument("--minutes", type=float, default=8, help="the time for all steps [8]")
     shipped = sorted(path.stem for path in (ROOT / "configs").glob("*.json"))

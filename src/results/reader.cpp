@@ -108,7 +108,8 @@ class Scanner {
       return;
     for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
       const auto by_host = [&](const protocol::Warning& warning) {
-        return warning.pass() == pass && (warning.is("synchronises") || warning.is("other stream"));
+        return warning.pass() == pass &&
+               (warning.is("synchronises") || warning.is("other stream") || warning.is("no kernel"));
       };
       if (std::ranges::any_of(row.measurement.warnings, by_host)) continue;
       auto& measured = row.measurement.of(pass);

@@ -125,9 +125,8 @@ def test_no_sample_is_a_graphs_first_launch(gpu):
 @pytest.mark.parametrize("flags", [[], ["--cuda-graph"]])
 def test_a_block_of_calls_that_launch_nothing_stops_growing(gpu, flags):
     row = gpu.call("torch.Tensor.t float32[4,4]", "--exec-mode=continuous", *flags)
-    calls = row["stats"]["forward"]["calls_per_sample"]
-    assert series(row, "device_time") == exactly(EVENTS_ADD / calls)
-    assert "event overhead" in topics(row)
+    assert row["stats"]["forward"]["calls_per_sample"] < 100_000
+    assert metric(row) == "host" and "no kernel" in topics(row)
 
 
 def test_a_graph_of_a_random_operator_says_what_it_adds_and_is_not_advised_a_graph(gpu):
@@ -137,7 +136,9 @@ def test_a_graph_of_a_random_operator_says_what_it_adds_and_is_not_advised_a_gra
     assert "graph seeds" not in topics(gpu.call(MM, "--cuda-graph"))
 
 
-@pytest.mark.parametrize("bad", [{"us": 100, "waits": True}, {"us": 500, "stream": "default"}])
+@pytest.mark.parametrize(
+    "bad", [{"us": 100, "waits": True}, {"us": 500, "stream": "other"}, {"us": 2, "stream": "default"}]
+)
 def test_what_a_graph_would_lose_or_refuse_is_a_failed_row_and_costs_no_other(gpu, bad):
     failed, after = gpu.measure(known_config(bad, {"us": 50}), "--cuda-graph", "--no-grad", status=1)
     assert "cannot be captured in a graph" in failed["error"]
@@ -191,6 +192,7 @@ def test_work_that_the_timed_stream_covers_is_device_time(gpu, stream):
 
 OBSTACLES = [
     ("us=500 stream=other", "other stream", 500 + HOST_ADDS),
+    ("us=3 kernels=100 stream=other", "no kernel", 99 * LAUNCH + 3 + HOST_ADDS),
     ("us=100 waits=true", "synchronises", 100 + HOST_ADDS),
     ("us=1.6 kernels=1500", "synchronises", 1499 * LAUNCH + 1.6 + HOST_ADDS),
     ("us=10 host_us=60000", "synchronises", 60000 + 10 + HOST_ADDS),
@@ -255,6 +257,8 @@ def test_a_call_with_no_kernel_says_so(gpu):
 def test_missing_records_are_an_error_and_records_that_misread_a_warning(gpu):
     row = gpu.known("us=100", "--metric=kernel", card={"CUPTI_TAKEN": 1}, status=1)
     assert "needs the profiler's kernel records" in row["error"] and not row["stats"]
+    row = gpu.known("us=100 kernels=3", "--metric=kernel", card={"LOST_RECORD": 9}, status=1)
+    assert "3 records for one sample and 2 for another" in row["error"]
     assert topics(gpu.known("us=100", "--metric=kernel", card={"RECORDED_SHARE": 0.5})) == {"clocks disagree"}
 
 
@@ -269,8 +273,13 @@ def test_throttled_samples_are_retaken_within_the_budget(gpu):
 
     row = gpu.known("us=100", "--cache=warm", card={"THROTTLED_FOR_PAUSES": 1000})
     assert series(row, "time") == exactly(200 + HOST_ADDS)
-    # Half of the budget of 1 s holds nine pauses of 50 ms, with their samples.
-    assert (row["clocks"]["retaken"], row["clocks"]["core_mhz"], topics(row)) == (45, 500, {"throttled"})
+    assert (row["clocks"]["core_mhz"], topics(row)) == (500, {"throttled"})
+    # Each clock may spend half of its share of the 1 s: first 0.25 s, then 0.39 s. A retake costs 53 ms.
+    assert row["clocks"]["retaken"] == (4 + 7) * 5
+
+    # The host's samples cannot use up what the device's need.
+    row = gpu.known("us=100", "--cache=warm", card={"THROTTLED_FOR_PAUSES": 10})
+    assert series(row, "device_time") == exactly(100 + EVENTS_ADD)
 
 
 def test_running_out_of_memory_and_a_sticky_error_each_cost_one_row(gpu):

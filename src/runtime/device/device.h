@@ -58,6 +58,9 @@ class Device {
   struct Overheads {
     Milliseconds event_pair{};  ///< What `between` gives for two marks with nothing between them.
     Milliseconds round_trip{};  ///< What the host's clock adds to a kernel, to launch it and to wait for it.
+
+    /// Whether two marks that far apart had no kernel between them. The shortest adds over a microsecond.
+    bool is_empty(Milliseconds interval) const { return interval < event_pair + Milliseconds(0.0005); }
   };
   virtual Overheads overheads() const { return {}; }
   /// Keeps the device busy for about `time` with work that ends by itself and touches no data.
@@ -68,6 +71,11 @@ class Device {
   /// Graphs need a stream of their own, on which the case's inputs and autograd graph must be made too.
   /// Without them work stays on the default stream, where a kernel that names no stream goes.
   virtual void prepare_for_graphs(bool) {}
+  /// Makes `calls` on the graphs' stream, and says whether they put work on the default one. `prefill` must
+  /// outlast their launching.
+  virtual bool launches_on_default_stream(const std::function<void()>& /*calls*/, Milliseconds /*prefill*/) {
+    return false;
+  }
   /// Records what `calls` queues, without running it. Throws where that cannot be done.
   virtual Graph capture(const std::function<void()>& calls) = 0;
 

@@ -21,9 +21,10 @@ std::optional<Milliseconds> median_of(const std::vector<double>& times) {
 }  // namespace
 
 std::string_view explanation(Obstacle obstacle) {
-  return obstacle == Obstacle::waits
-             ? "the call waits for the device, or launches more kernels than its queue holds"
-             : "the call leaves work on a stream that the timed one does not wait for";
+  if (obstacle == Obstacle::waits)
+    return "the call waits for the device, or launches more kernels than its queue holds";
+  if (obstacle == Obstacle::unseen) return "the call launches nothing on the timed stream";
+  return "the call leaves work on a stream that the timed one does not wait for";
 }
 
 std::vector<protocol::Warning> gpu_warnings(const protocol::PassMeasurement& measured, const Sampler& sampler,
@@ -36,7 +37,12 @@ std::vector<protocol::Warning> gpu_warnings(const protocol::PassMeasurement& mea
              launch = median_of(sampler.tally().launch_time);
   const auto calls = static_cast<double>(measured.calls_per_sample);
 
-  if (const Obstacle obstacle = sampler.obstacle(); obstacle != Obstacle::none) {
+  const Obstacle obstacle = sampler.obstacle();
+  if (by_records == Milliseconds()) {
+    found.push_back({"no kernel", "the call launches nothing on the device", "use --metric host"});
+  } else if (obstacle == Obstacle::unseen && !by_records) {
+    found.push_back({"no kernel", text::concat(explanation(obstacle), ", so this is the host's time")});
+  } else if (obstacle != Obstacle::none) {
     const auto seen = text::concat(
         explanation(obstacle), ", so events cannot time it, and ",
         by_records ? "its kernel time includes the host's gaps between kernels" : "this is the host's time");
@@ -56,7 +62,6 @@ std::vector<protocol::Warning> gpu_warnings(const protocol::PassMeasurement& mea
                                                     text::duration(overheads.event_pair), ", ",
                                                     percent(share), " of a sample")});
   }
-  if (by_records == Milliseconds()) found.push_back({"no kernel", "the call launches nothing on the device"});
   if (by_events && by_records) {
     const Milliseconds slack =
         (overheads.event_pair + start_and_retire) / calls + clock_tolerance * *by_records;

@@ -43,6 +43,7 @@ KernelRecords::Window window_after(const Record& prefill, std::span<const Record
   const Record first = std::ranges::min(records, {}, &Record::start_ns);
   const Record last = std::ranges::max(records, {}, &Record::end_ns);
   return {.length = std::chrono::nanoseconds(last.end_ns - first.start_ns),
+          .records = records.size(),
           .overtook_prefill = first.stream != prefill.stream && first.start_ns < prefill.end_ns};
 }
 

@@ -35,6 +35,7 @@ class KernelRecords {
 
   struct Window {
     Milliseconds length{};  ///< From its first record's start to its last one's end.
+    std::size_t records = 0;
     /// Work on another stream began during the pre-fill, so `length` may hold some of that wait.
     bool overtook_prefill = false;
   };

@@ -85,6 +85,8 @@ Samples PassTimer::take_unthrottled(Clock clock, Phase phase, std::size_t count)
   for (;;) {
     const auto began = device_.now();
     Samples samples = sampler_->take(clock, phase, count);
+    if (!device_.asynchronous() || time_for_retakes_ <= Milliseconds()) return samples;
+    if (const auto at_the_end = sampler_->read_frequencies()) samples.readings.push_back(*at_the_end);
     const Milliseconds retake = device_.now() - began + cooling_pause;
     if (std::ranges::none_of(samples.readings, is_throttled) || retake > time_for_retakes_) return samples;
     time_for_retakes_ -= retake;
@@ -139,7 +141,6 @@ Milliseconds PassTimer::measure(Milliseconds budget) {
                               .satisfied = stats::is_precise};
   // A GPU's first call loads libraries and kernels, which can take seconds. It is not charged to the budget.
   if (settings_.warmup != 0) sampler_->probe();
-  time_for_retakes_ = budget / 2;
   auto began = device_.now();
   const Milliseconds preempted_before = time_preempted();
 
@@ -155,7 +156,9 @@ Milliseconds PassTimer::measure(Milliseconds budget) {
       sampler_->take(Clock::kernel, Phase::warmup, 1);
       began += device_.now() - starting;
     }
-    collect(sampling, (budget - (device_.now() - began)) / pending.size(), pending.front(), Phase::measure);
+    const Milliseconds share = (budget - (device_.now() - began)) / pending.size();
+    time_for_retakes_ = share / 2;
+    collect(sampling, share, pending.front(), Phase::measure);
   }
 
   const Milliseconds spent = device_.now() - began;

@@ -22,6 +22,8 @@ constexpr Milliseconds longest_prefill(50);
 /// How often a batch is queued, behind ever longer pre-fills, before the call is taken to wait for the
 /// device.
 constexpr int prefill_attempts = 4;
+/// An interruption can spoil one look for an obstacle, so one must show this often in a row.
+constexpr int probe_trials = 5;
 
 /// The most that the host's clock can read for work that all runs on the timed stream: launching it and
 /// running it one after the other, with room for noise.
@@ -65,15 +67,26 @@ Sampler::Sampler(device::Device& device, std::vector<TimedPass> sets, protocol::
   if (settings.exec_mode == Mode::continuous) choose_block();
 }
 
+bool Sampler::launches_on_default_stream() {
+  for (int trial = 0; trial < probe_trials; ++trial) {
+    prepare(1);
+    if (!device_.launches_on_default_stream([this] { launcher_.launch(); },
+                                            2 * launch_time_ + prefill_margin))
+      return false;
+  }
+  return true;
+}
+
 void Sampler::capture_graphs() {
   // Work on another stream would run once, during the capture, and be missing from every replay.
   probe();
+  if (launches_on_default_stream()) obstacle_ = Obstacle::other_stream;
   if (obstacle_ == Obstacle::other_stream) {
     throw std::runtime_error(text::concat("this operator cannot be captured in a graph: ",
                                           explanation(obstacle_), "; run it without --cuda-graph"));
   }
   // A graph is one launch, however many kernels it holds.
-  obstacle_ = Obstacle::none;
+  if (obstacle_ == Obstacle::waits) obstacle_ = Obstacle::none;
   queueing_time_.reset();
   launcher_.use_graphs();
   if (settings_.exec_mode == Mode::continuous) return;
@@ -111,17 +124,19 @@ void Sampler::probe() {
   by_host_clock(Phase::warmup, block_, nobody);
   draws_random_numbers_ = generator.get_offset() != drawn_before;
 
-  // The host waits for the whole device, and events see one stream. An interruption can make the host's time
-  // the longer once, and work on another stream does so every time.
-  constexpr int trials = 5;
-  for (int trial = 0; trial < trials; ++trial) {
+  // The host waits for the whole device, and events see one stream.
+  const auto overheads = device_.overheads();
+  int longer_by_host = 0, unseen = 0;
+  for (int trial = 0; trial < probe_trials && std::max(longer_by_host, unseen) == trial; ++trial) {
     const Milliseconds by_host = by_host_clock(Phase::warmup, block_, nobody);
     run_batch(Phase::warmup, 1, nobody);
-    const auto longest =
-        longest_host_time(launch_time_, device_.between(0, 1), device_.overheads().round_trip);
-    if (obstacle_ != Obstacle::none || by_host <= longest) return;
+    if (obstacle_ != Obstacle::none) return;
+    const Milliseconds by_events = device_.between(0, 1);
+    longer_by_host += by_host > longest_host_time(launch_time_, by_events, overheads.round_trip);
+    unseen += overheads.is_empty(by_events);
   }
-  obstacle_ = Obstacle::other_stream;
+  if (unseen == probe_trials) obstacle_ = Obstacle::unseen;
+  if (longer_by_host == probe_trials) obstacle_ = Obstacle::other_stream;
 }
 
 bool Sampler::makes_only_views() {
@@ -178,14 +193,18 @@ Milliseconds Sampler::prefill(std::size_t samples) const {
   return std::min(2 * queueing_time_.value_or(Milliseconds()) * samples + prefill_margin, longest_prefill);
 }
 
-/// An idle card lowers its frequencies, so it is kept busy until they have been read.
-void Sampler::read_frequencies(Phase phase) {
-  constexpr Milliseconds interval(20), time_to_read(1);
+std::optional<protocol::Frequencies> Sampler::read_frequencies() {
+  constexpr Milliseconds time_to_read(1);
+  device_.occupy(time_to_read);
+  last_reading_ = device_.now();
+  return device_.frequencies();
+}
+
+void Sampler::read_frequencies_if_due(Phase phase) {
+  constexpr Milliseconds interval(20);
   if (!watches_frequencies_ || phase != Phase::measure) return;
   if (last_reading_ && device_.now() - *last_reading_ < interval) return;
-  device_.occupy(time_to_read);
-  if (const auto seen = device_.frequencies()) readings_.push_back(*seen);
-  last_reading_ = device_.now();
+  if (const auto seen = read_frequencies()) readings_.push_back(*seen);
 }
 
 /// Sample n lies between marks 2n and 2n + 1. False if the device got to the first before the host had queued
@@ -218,7 +237,7 @@ bool Sampler::try_batch(Phase phase, std::size_t samples, Observer& observer, Ke
   const bool in_time = !device_.reached(0);
   queueing_time_ = Milliseconds(device_.now() - began) / samples;
   launch_time_ = Milliseconds(launching) / samples;
-  read_frequencies(phase);
+  read_frequencies_if_due(phase);
   device_.synchronize();
   return in_time;
 }
@@ -258,8 +277,17 @@ void Sampler::by_kernel_records(Phase phase, std::size_t count, Samples& samples
     by_kernel_records(phase, count, samples);
     return;
   }
-  for (const std::size_t attempt : last_attempts)
-    samples.times.push_back(windows[attempt].length.count() / static_cast<double>(block_));
+  for (const std::size_t attempt : last_attempts) {
+    const KernelRecords::Window& window = windows[attempt];
+    // A call that waits for the device may choose its kernels by what it reads there.
+    if (window.records != records_a_sample_.value_or(window.records) && obstacle_ != Obstacle::waits) {
+      throw std::runtime_error(text::concat(
+          "--metric kernel: the profiler gave ", *records_a_sample_, " records for one sample and ",
+          window.records, " for another, so it loses some, or the calls differ. Use --metric device"));
+    }
+    if (phase == Phase::measure) records_a_sample_ = window.records;
+    samples.times.push_back(window.length.count() / static_cast<double>(block_));
+  }
 }
 
 Samples Sampler::take(Clock clock, Phase phase, std::size_t count) {
@@ -279,7 +307,7 @@ Samples Sampler::take(Clock clock, Phase phase, std::size_t count) {
     while (samples.times.size() < count) {
       samples.times.push_back(by_host_clock(phase, block_, observer_).count() / static_cast<double>(block_));
       samples.memory.push_back(peak_mebibytes());
-      read_frequencies(phase);
+      read_frequencies_if_due(phase);
     }
   }
   if (phase == Phase::measure && clock == Clock::host) {

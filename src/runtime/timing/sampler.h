@@ -17,6 +17,7 @@ enum class Obstacle {
   none,
   waits,         ///< The call waits for the device, or fills its queue, so the host's time lies between them.
   other_stream,  ///< It leaves work on a stream that the timed one does not wait for.
+  unseen,        ///< It queues nothing on the timed stream: either no work at all, or all of it elsewhere.
 };
 
 struct Samples {
@@ -56,6 +57,9 @@ class Sampler {
   /// Makes measured samples come with readings of the GPU's frequencies.
   void watch_frequencies() { watches_frequencies_ = device_.asynchronous(); }
 
+  /// One more reading, of a device that is kept busy for it: an idle card lowers its frequencies.
+  std::optional<protocol::Frequencies> read_frequencies();
+
   std::int64_t calls_per_sample() const { return block_; }
   bool makes_only_views();
   /// Whether each replay of its graph first runs kernels that set a random generator's state.
@@ -72,6 +76,7 @@ class Sampler {
 
  private:
   class Observed;
+  bool launches_on_default_stream();
   void capture_graphs();
   void choose_block();
   void prepare(std::int64_t calls);
@@ -83,7 +88,7 @@ class Sampler {
   Milliseconds prefill(std::size_t samples) const;
   bool try_batch(Phase phase, std::size_t samples, Observer& observer, KernelRecords* records);
   void run_batch(Phase phase, std::size_t samples, Observer& observer, KernelRecords* records = nullptr);
-  void read_frequencies(Phase phase);
+  void read_frequencies_if_due(Phase phase);
   double peak_mebibytes();
 
   device::Device& device_;
@@ -100,6 +105,7 @@ class Sampler {
   Obstacle obstacle_ = Obstacle::none;
   std::optional<Milliseconds> queueing_time_;  ///< What the host took for each sample of the last batch.
   Milliseconds launch_time_{};                 ///< The part of that which went to the calls themselves.
+  std::optional<std::size_t> records_a_sample_;
   std::optional<std::chrono::nanoseconds> last_reading_;
   std::vector<protocol::Frequencies> readings_;
 };

@@ -125,6 +125,8 @@ void trace_kernel(std::uint32_t correlation, const char* name, cudaStream_t stre
   if (!p.records_kernels()) return;
   // As a profiler that misreads.
   static const double share = setting("RECORDED_SHARE", 1);
+  static int known_kernels = 0;
+  if (name == std::string_view("known_kernel") && ++known_kernels == setting("LOST_RECORD", 0)) return;
   CUpti_ActivityKernel10 kernel{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
   kernel.start = (start + *p.burst_offset).count();
   kernel.end = kernel.start + std::llround(share * static_cast<double>((end - start).count()));

@@ -128,6 +128,20 @@ void Accelerator::prepare_for_graphs(bool graphs) {
   on_stream_.reset_stream(wanted);
 }
 
+bool Accelerator::launches_on_default_stream(const std::function<void()>& calls, Milliseconds prefill) {
+  const c10::StreamGuard on_default(backend_of(device_).getDefaultStream(device_));
+  occupy(prefill);
+  mark(0);
+  {
+    const c10::StreamGuard as_before(on_default.original_stream());
+    calls();
+  }
+  mark(1);
+  const bool in_time = !reached(0);
+  synchronize();
+  return in_time && !overheads_.is_empty(between(0, 1));
+}
+
 Graph Accelerator::capture(const std::function<void()>& calls) {
   synchronize();
   try {

@@ -33,6 +33,7 @@ class Accelerator final : public Device {
   void calibrate() override;
 
   void prepare_for_graphs(bool graphs) override;
+  bool launches_on_default_stream(const std::function<void()>& calls, Milliseconds prefill) override;
   Graph capture(const std::function<void()>& calls) override;
 
   Memory memory() override;
