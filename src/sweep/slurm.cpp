@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <ostream>
 
 #include "os/interrupt.h"
@@ -129,7 +130,7 @@ std::string SlurmJob::script() const {
                     own_file_flags(*this), shards, shard_file("${SLURM_ARRAY_TASK_ID}").filename().string());
 }
 
-void SlurmJob::submit(bool wait, std::ostream& out) const {
+bool SlurmJob::submit(bool wait, std::ostream& out) const {
   if (!os::find_program("sbatch"))
     throw InputError(
         "sbatch is not on PATH. Submit from a Slurm login node, or take the script with --print");
@@ -146,8 +147,9 @@ void SlurmJob::submit(bool wait, std::ostream& out) const {
   os::catch_interrupts();
   os::Process sbatch(command);
   std::string output, id;
-  for (bool ended = false; !ended;) {
-    ended = sbatch.wait(output, id.empty() ? os::Deadline(Seconds(0.1)) : os::Deadline()).has_value();
+  std::optional<os::Ending> ending;
+  while (!ending) {
+    ending = sbatch.wait(output, id.empty() ? os::Deadline(Seconds(0.1)) : os::Deadline());
     if (!id.empty()) continue;
     id = job_id_in(output);
     if (!id.empty()) out << id << '\n' << std::flush;
@@ -164,6 +166,9 @@ void SlurmJob::submit(bool wait, std::ostream& out) const {
                              : ""));
   }
   if (said.find('\n') != std::string::npos) spdlog::warn("sbatch: {}", said);
+  // Any other failure shows in the shards. A task that refuses its input leaves its shard as it was.
+  constexpr int bad_input = 2;
+  return !wait || ending->code != bad_input;
 }
 
 }  // namespace opbench::sweep

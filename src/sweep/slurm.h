@@ -23,9 +23,9 @@ struct SlurmJob {
   /// Whole in itself, so that `sbatch FILE` runs it. Throws InputError.
   std::string script() const;
 
-  /// Prints the job's id as soon as it has one. With `wait`, returns once every task has ended. Throws
-  /// InputError if Slurm refuses.
-  void submit(bool wait, std::ostream& out) const;
+  /// Prints the job's id as soon as it has one. With `wait`, returns once every task has ended, and
+  /// false if one refused to run. Throws InputError if Slurm refuses.
+  bool submit(bool wait, std::ostream& out) const;
 };
 
 }  // namespace opbench::sweep

@@ -53,12 +53,20 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
   // Also with --wait, since Ctrl-C leaves the job running.
   spdlog::info("to join them by hand: opbench merge {}/shard_*_of_{}.json -o {}",
                text::shell_quote(job.folder.string()), job.shards, text::shell_quote(file.string()));
-  job.submit(how == Submission::wait, out);
+  const bool all_ran = job.submit(how == Submission::wait, out);
   if (how != Submission::wait) return true;
   std::erase_if(shards, [](const auto& shard) { return !exists(shard); });
-  if (!shards.empty()) return results::merge(shards, chosen.cases(), output);
-  spdlog::error("no task wrote results. Their logs are in {}", job.folder.string());
-  return false;
+  if (shards.empty()) {
+    spdlog::error("no task wrote results. Their logs are in {}", job.folder.string());
+    return false;
+  }
+  const bool complete = results::merge(shards, chosen.cases(), output);
+  if (!all_ran) {
+    spdlog::error(
+        "a task refused to run, so any rows of its shard are an earlier job's. Its log in {} says why",
+        job.folder.string());
+  }
+  return complete && all_ran;
 }
 
 }  // namespace opbench::sweep

@@ -149,6 +149,17 @@ def test_the_id_keeps_its_cluster(opbench):
     assert done.stdout == "123;gpu2\n"
 
 
+def test_an_earlier_jobs_rows_do_not_pass_for_a_task_that_refused(opbench):
+    sbatch = opbench.folder / "sbatch"
+    sbatch.write_text("#!/bin/sh\necho 7\nSLURM_ARRAY_TASK_ID=0 /bin/sh out_shards/job.sh >task.log 2>&1\n")
+    sbatch.chmod(0o755)
+    flags = ["submit", "-c", opbench.config(relus(1)), *QUICK, "--output", "out.json", "--force", "--wait"]
+    env = {"PATH": str(opbench.folder)}
+    opbench(*flags, env=env)
+    assert "a task refused to run" in opbench(*flags, "--seed", 5, env=env, status=1).stderr
+    assert "cannot resume" in (opbench.folder / "task.log").read_text()
+
+
 def test_a_gpu_job_that_asks_for_no_gpu_is_warned(opbench):
     flags = ["submit", "-c", opbench.config(relus(1)), "-d", "cuda", "--print"]
     assert "asks for no GPU" in opbench(*flags).stderr
