@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <map>
 #include <set>
 #include <span>
 
@@ -29,6 +30,8 @@ class Merger {
         repeated_.push_back(full_id(row.subject));
       ledger_.add(row);
       coverage_.count(row);
+      if (const auto* entry = ledger_.find(row.subject.key, row.repeat); !entry->after_row.empty())
+        inherited_[entry->row] = entry->after_row;
     };
     scan(file, {.header = [&](const auto& header) { note(header, file); },
                 .row = note_row,
@@ -43,6 +46,12 @@ class Merger {
         const auto* entry = ledger_.find(row.subject.key, row.repeat);
         if (const auto here = place++; entry == nullptr || entry->row != here) return;
         output.write(line_of(row));
+        if (const auto inherited = inherited_.find(entry->row); inherited != inherited_.end()) {
+          for (const auto& [name, attempt] : inherited->second) {
+            const LateAttempt late{name, attempt, {row.subject.key}};
+            output.write(late);
+          }
+        }
         count(row, *entry);
       };
       scan(inputs[file], {.header = [&](const auto& header) { output.write(line_of(*header)); },
@@ -117,6 +126,8 @@ class Merger {
   std::shared_ptr<const Header> first_;
   std::vector<std::uint64_t> first_rows_;  ///< Each file's, as the ledger counts them.
   std::map<std::string, Json> options_;    ///< The first seen of each follow-up.
+  /// What a row took over from the one that it replaced. Those lines count only after a row of their case.
+  std::map<std::uint64_t, std::map<std::string, Attempt>> inherited_;
   std::set<std::string> differing_;
   std::vector<std::string> repeated_, unfinished_;
   std::uint64_t rows_ = 0, failures_ = 0;

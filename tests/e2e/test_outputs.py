@@ -95,6 +95,17 @@ def test_merge_names_a_follow_up_that_was_cut_short(opbench):
     opbench("merge", path, "-o", "merged.json", "--force")
 
 
+def test_a_merged_file_keeps_the_failed_profile_of_a_row_that_was_written_again(opbench):
+    perf = opbench.folder / "perf"
+    perf.write_text('#!/bin/sh\n[ "$1" != record ] && echo perf version 6.1\n')
+    perf.chmod(0o755)
+    opbench(*EXP, "--perf", "--perf-bin", perf, status=1)
+    opbench(*EXP, "--check", status=1)
+    opbench("merge", "out.json", "-o", "once.json", status=1)
+    opbench("merge", "once.json", "-o", "twice.json", status=1)
+    assert opbench.lines(opbench.folder / "twice.json") == opbench.lines(opbench.folder / "once.json")
+
+
 def test_variables_that_choose_kernels_are_settings(opbench):
     steering = {"MKL_CBWR": "COMPATIBLE", "CUDA_LAUNCH_BLOCKING": "1", "CUBLAS_WORKSPACE_CONFIG": ":16:8"}
     opbench(*EXP, env=steering)
