@@ -20,6 +20,11 @@ std::string first_few(const std::vector<std::string>& items) {
   return items.size() > shown ? fmt::format("{} and {} more", listed, items.size() - shown) : listed;
 }
 
+/// Equal for the runs of a file that were given the same shard of one sweep.
+std::vector<std::string> sweep_in(const std::string& file, const Header& header) {
+  return {file, header.options.shard, header.options.sweep_hash.value_or("")};
+}
+
 class Merger {
  public:
   void survey(const std::filesystem::path& file) {
@@ -52,7 +57,7 @@ class Merger {
             output.write(late);
           }
         }
-        count(row, *entry);
+        count(row, *entry, inputs[file]);
       };
       scan(inputs[file], {.header = [&](const auto& header) { output.write(line_of(*header)); },
                           .row = copy_row,
@@ -80,9 +85,10 @@ class Merger {
     if (!first_) first_ = header;
     for (auto& difference : differences(*first_, *header)) differing_.insert(std::move(difference));
     coverage_.begin(*header, file);
+    if (header->options.sweep_hash) last_asked_[sweep_in(file, *header)] = header;
   }
 
-  void count(const Row& row, const Ledger::Entry& entry) {
+  void count(const Row& row, const Ledger::Entry& entry, const std::string& file) {
     ++rows_;
     const auto attempts = entry.attempts();
     bool any_failed = entry.timing == State::failed;
@@ -93,7 +99,12 @@ class Merger {
     }
     failures_ += any_failed;
     if (row.repeat > 0 || entry.timing == State::failed) return;
-    for (const auto& [name, options] : row.header->options.follow_ups)
+    std::set<std::string> asked;
+    for (const auto& [name, options] : row.header->options.follow_ups) asked.insert(name);
+    // A resume may have asked for more, and been cut short before it came to this row.
+    if (const auto last = last_asked_.find(sweep_in(file, *row.header)); last != last_asked_.end())
+      for (const auto& [name, options] : last->second->options.follow_ups) asked.insert(name);
+    for (const std::string& name : asked)
       if (!attempts.contains(name)) unfinished_.push_back(name + " of " + full_id(row.subject));
   }
 
@@ -128,6 +139,7 @@ class Merger {
   std::map<std::string, Json> options_;    ///< The first seen of each follow-up.
   /// What a row took over from the one that it replaced. Those lines count only after a row of their case.
   std::map<std::uint64_t, std::map<std::string, Attempt>> inherited_;
+  std::map<std::vector<std::string>, std::shared_ptr<const Header>> last_asked_;  ///< By `sweep_in`.
   std::set<std::string> differing_;
   std::vector<std::string> repeated_, unfinished_;
   std::uint64_t rows_ = 0, failures_ = 0;

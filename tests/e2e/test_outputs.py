@@ -106,6 +106,20 @@ def test_a_merged_file_keeps_the_failed_profile_of_a_row_that_was_written_again(
     assert opbench.lines(opbench.folder / "twice.json") == opbench.lines(opbench.folder / "once.json")
 
 
+def test_merge_names_a_check_that_a_resumed_shard_did_not_reach(opbench):
+    run = ["-c", opbench.config(relus(*range(1, 9))), *QUICK]
+    shards = [["--shard", f"{index}/2", "--resume", f"{index}.json"] for index in range(2)]
+    merge = ["merge", "0.json", "1.json", "-o", "merged.json", "--force"]
+    for shard in shards:
+        opbench(*run, *shard)
+    opbench(*run, *shards[0], "--check")
+    path = opbench.folder / "0.json"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-2]))
+    assert "still missing: check of torch.relu" in opbench(*merge, status=1).stderr
+    opbench(*run, *shards[0], "--check")
+    opbench(*merge)
+
+
 def test_variables_that_choose_kernels_are_settings(opbench):
     steering = {"MKL_CBWR": "COMPATIBLE", "CUDA_LAUNCH_BLOCKING": "1", "CUBLAS_WORKSPACE_CONFIG": ":16:8"}
     opbench(*EXP, env=steering)
