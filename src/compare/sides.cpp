@@ -137,11 +137,14 @@ std::vector<SideTurns> Sides::take_turns(const std::vector<std::size_t>& which,
     const std::uint64_t layout = random_();
     const auto staged = ask_each(
         turns, [&](std::size_t side) { return protocol::Stage{cases[side], settings, pass, layout}; });
+    Milliseconds loading{};
     for (std::size_t place = 0; place < turns.size(); ++place) {
-      loading_ += std::chrono::duration_cast<std::chrono::nanoseconds>(Milliseconds(staged[place].loading));
+      loading += Milliseconds(staged[place].loading);
       turns[place].has_pass = staged[place].has_pass;
       if (turns[place].times.empty()) turns[place].clock = staged[place].metric;
     }
+    // It is by the workers' clocks, and must not turn ours back.
+    loading_ += std::min(std::chrono::duration_cast<std::chrono::nanoseconds>(loading), now() - began);
     if (!all_ran()) return without_times();
     const double slowest = std::ranges::max(staged, {}, &protocol::Staged::sample_cost).sample_cost;
     const protocol::Turn turn = turn_for(Milliseconds(slowest), settings);
