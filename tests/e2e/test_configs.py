@@ -73,3 +73,10 @@ def test_an_override_is_never_passed_over(opbench):
     assert "its own --axis" in opbench("-c", config, "--list", "--axis", "M,K=[4,5]", status=2).stderr
     flags = ["--axis", "M=1,2", "--axis", "MN=4", "--op", "torch.neg", "float32[$MN]"]
     assert 'no config has the axis "M"' in opbench("--list", *flags, status=2).stderr
+
+
+def test_one_latin_1_byte_leaves_the_rest_of_a_utf_8_file_alone(opbench):
+    clean = opbench.config({"torch.neg": {"config": [{"input": [{"args": ["µ and é"]}]}]}})
+    text = json.dumps(json.loads(clean.read_text()), ensure_ascii=False)
+    (opbench.folder / "mixed.json").write_bytes(text.encode("utf-8-sig").replace("é".encode(), b"\xe9"))
+    assert opbench.json("--list", "-c", "mixed.json") == opbench.json("--list", "-c", clean)

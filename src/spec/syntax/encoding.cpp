@@ -11,10 +11,12 @@ std::string to_utf8(std::string_view bytes) {
   AutoUTFInputStream<unsigned, MemoryStream> in(file);
   StringBuffer out;
   while (in.Peek() != 0 || file.Tell() < bytes.size()) {
+    // The stream has read one character ahead.
+    const char* const next = file.src_;
     if (Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(in, out)) continue;
-    out.Clear();
-    for (const unsigned char latin1 : bytes) UTF8<>::Encode(out, latin1);
-    break;
+    UTF8<>::Encode(out, static_cast<unsigned char>(next[-1]));  // As Latin-1.
+    file.src_ = next;
+    in.Take();
   }
   return {out.GetString(), out.GetSize()};
 }
