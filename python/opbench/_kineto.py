@@ -11,8 +11,8 @@ Event = dict[str, Any]
 
 MODULE_PREFIX = "nn.Module: "
 
-# How far the sizes of two steps' inputs may differ, on average over their calls. A decode step's cache has
-# grown by one token since the step before, and passes. A batch of another size does not.
+# How far the sizes of two steps' inputs may differ, in a mean over their calls that is weighted by time. A
+# decode step's cache has grown by one token since the step before, and passes. Another batch size does not.
 _MOST_SIZE_DIFFERENCE = 0.05
 
 
@@ -33,9 +33,8 @@ def with_times_of(timed: Trace, full: Trace) -> Trace | None:
     pairs = [
         pair for thread, calls in full_calls.items() for pair in zip(calls, timed_calls[thread], strict=True)
     ]
-    sizes = [(_input_size(a), _input_size(b)) for a, b in pairs]
-    differences = [abs(a - b) / max(a, b) for a, b in sizes if a or b]
-    if sum(differences) > _MOST_SIZE_DIFFERENCE * len(differences):
+    weighed = [(_size_difference(a, b), max(a["dur"], b["dur"])) for a, b in pairs if _input_sizes(a)]
+    if sum(part * time for part, time in weighed) > _MOST_SIZE_DIFFERENCE * sum(time for _, time in weighed):
         return None
     for recorded, event in pairs:
         event["args"]["Record function id"] = recorded["args"].get("Record function id", 0)
@@ -66,11 +65,16 @@ def _names(calls: dict[Any, list[Event]]) -> dict[Any, list[str]]:
     return {thread: [event["name"] for event in events] for thread, events in calls.items()}
 
 
-def _input_size(event: Event) -> int:
+def _input_sizes(event: Event) -> list[int]:
     def elements(dims: list[Any]) -> int:
         return math.prod(dims) if dims and isinstance(dims[0], int) else sum(map(elements, dims))
 
-    return elements(event["args"].get("Input Dims", []))
+    return [elements(dims) for dims in event["args"].get("Input Dims", [])]
+
+
+def _size_difference(a: Event, b: Event) -> float:
+    sizes = zip(_input_sizes(a), _input_sizes(b), strict=False)
+    return max((abs(x - y) / max(x, y) for x, y in sizes if x or y), default=0.0)
 
 
 def _time_map(source: list[Event], target: list[Event]) -> Callable[[float], float]:

@@ -59,7 +59,8 @@ std::vector<std::string> coverage_lines(const CaseTable& cases) {
   std::vector<std::string> lines;
   for (const auto& [file, step] : step_coverages(cases)) {
     lines.push_back(
-        fmt::format("The recorded step{} took {}{}. These cases stand for {} of that ({})",
+        fmt::format("The {}{} took {}{}. These cases stand for {} of that ({})",
+                    step.steps == 1 ? "recorded step" : fmt::format("{} recorded steps", step.steps),
                     file.empty() ? "" : " of " + file, time(step.recorded_us),
                     step.gpu_time ? " of GPU time" : "", time(step.covered_us),
                     readable(step.recorded_us > 0 ? step.covered_us / step.recorded_us : 0, Unit::fraction)));
@@ -68,6 +69,9 @@ std::vector<std::string> coverage_lines(const CaseTable& cases) {
     for (const auto& [cause, us] : step.uncovered)
       causes.push_back(readable(cause, Unit::plain) + ' ' + time(us));
     if (!causes.empty()) lines.push_back("Not covered: " + text::join(causes, ", "));
+    if (step.slowed)
+      lines.emplace_back(
+          "The recording slowed that step, so its times, and Python's above all, are too long");
   }
   return lines;
 }

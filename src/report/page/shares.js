@@ -26,7 +26,8 @@ function shareCard(title, items, most) {
 
 const stepCard = ({ file, step }) =>
   shareCard(
-    `The recorded step${file && ` of ${file}`}${step.gpu_time ? ", on the GPU" : ""}`,
+    `The ${step.steps > 1 ? `${step.steps} recorded steps` : "recorded step"}${file && ` of ${file}`}` +
+      (step.gpu_time ? ", on the GPU" : step.slowed ? ", which the recording slowed" : ""),
     [
       { name: "covered by these cases", ms: step.covered_us / 1000 },
       ...step.uncovered.map(({ cause, us }) => ({ name: `not covered: ${cause}`, ms: us / 1000, muted: true })),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -24,9 +25,11 @@ struct RecordedStep {
   double recorded_us = 0, covered_us = 0;
   std::vector<UncoveredTime> uncovered;  ///< The rest, largest first.
   bool gpu_time = false;                 ///< The times are those of the GPU's work, and not the host's.
+  std::int64_t steps = 1;                ///< How many steps the times add up.
+  bool slowed = false;                   ///< The times are of a step that a full recording slowed.
 
   bool operator==(const RecordedStep&) const = default;
 };
-OPBENCH_JSON_FIELDS(RecordedStep, recorded_us, covered_us, uncovered, gpu_time)
+OPBENCH_JSON_FIELDS(RecordedStep, recorded_us, covered_us, uncovered, gpu_time, steps, slowed)
 
 }  // namespace opbench::spec

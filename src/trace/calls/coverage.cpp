@@ -49,7 +49,7 @@ TimeByCause gpu_times(const Recording& recording, const Step& step, const std::v
                       const std::map<Index, std::string>& causes) {
   const Timeline& timeline = *recording.timeline;
   // Where the step is all that the Kineto trace holds, work that no operator launched is its own too.
-  bool whole_trace = true;
+  bool whole_trace = step.name == "all";
   for (Index i = 0; i < std::ssize(timeline.spans); ++i) {
     const Index node = recording.link.node_of[i];
     whole_trace &= timeline.spans[i].kind != SpanKind::op || (node >= step.first && node < step.past);
@@ -123,7 +123,9 @@ std::optional<spec::RecordedStep> account_for(const Recording& recording, const 
   for (const CallFate& call : calls) {
     if (const Index span = recording.link.span_of[call.node]; span != none) causes[span] = call.cause;
   }
-  spec::RecordedStep account{.gpu_time = has_gpu_work(*recording.timeline)};
+  spec::RecordedStep account{.gpu_time = has_gpu_work(*recording.timeline),
+                             .slowed = recording.timeline->slowed};
+  if (step.name == "all") account.steps = std::max<std::int64_t>(std::ssize(steps_of(recording.nodes)), 1);
   Nanoseconds all{};
   for (const auto& [cause, time] : account.gpu_time ? gpu_times(recording, step, windows, causes)
                                                     : host_times(*recording.timeline, windows, causes)) {
@@ -161,7 +163,7 @@ void write_coverage(std::ostream& out, const spec::RecordedStep& step, const std
     table.rows.push_back(
         {part, time, step.recorded_us > 0 ? report::Cell(time / step.recorded_us) : report::Cell()});
   };
-  add("the step", step.recorded_us);
+  add(step.steps == 1 ? "the step" : "the " + std::to_string(step.steps) + " steps", step.recorded_us);
   add(covered_by, step.covered_us);
   for (const auto& [cause, time] : step.uncovered) add("not covered: " + cause, time);
   report::write(out << '\n', table, format);

@@ -227,6 +227,10 @@ class EventNodeMaker {
 }  // namespace
 
 Link make_event_nodes(const Timeline& timeline, const SchemaSource& schemas, ExecutionTrace& nodes) {
+  if (std::ranges::count(timeline.spans, SpanKind::op, &Span::kind) == 0)
+    throw InputError(
+        nodes.file +
+        ": this Kineto trace has no operators. Record CPU activity, in an active step of the schedule");
   if (std::ranges::none_of(timeline.spans,
                            [](const Span& span) { return span.kind == SpanKind::op && span.shapes != 0; })) {
     throw InputError(nodes.file +

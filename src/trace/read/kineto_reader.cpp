@@ -345,7 +345,8 @@ Timeline KinetoReader::finish(const std::string& file, std::vector<std::string>&
     warnings.push_back(
         fmt::format("{}: left out {} spans of the unknown category \"{}\"", file, each.dropped_spans, name));
   }
-  if (slowed_ && std::ranges::none_of(timeline_.spans, &Span::on_gpu)) {
+  timeline_.slowed = slowed_ && std::ranges::none_of(timeline_.spans, &Span::on_gpu);
+  if (timeline_.slowed) {
     warnings.push_back(
         file +
         ": its times are from the step that was recorded in full, which slows small operators and Python. "

@@ -84,6 +84,7 @@ struct Timeline {
   std::map<std::int64_t, Flow> backward_flows;             ///< From a forward operator to its autograd node.
   std::map<std::string, std::int64_t> events_by_category;  ///< Every event, as its `cat` is written.
   bool timed = true;
+  bool slowed = false;      ///< Its host times are of a step that was recorded in full.
   bool from_nodes = false;  ///< Made from an execution trace.
   std::optional<std::int64_t> rank, world_size;
   std::string backend, device;
