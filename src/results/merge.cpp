@@ -20,9 +20,10 @@ std::string first_few(const std::vector<std::string>& items) {
   return items.size() > shown ? fmt::format("{} and {} more", listed, items.size() - shown) : listed;
 }
 
-/// Equal for the runs of a file that were given the same shard of one sweep.
+/// Equal for the runs of a file that were given the same shard of one sweep. Only shards record a hash.
 std::vector<std::string> sweep_in(const std::string& file, const Header& header) {
-  return {file, header.options.shard, header.options.sweep_hash.value_or("")};
+  return {file, header.options.shard,
+          header.options.sweep_hash.value_or(std::to_string(header.options.cases))};
 }
 
 class Merger {
@@ -85,7 +86,7 @@ class Merger {
     if (!first_) first_ = header;
     for (auto& difference : differences(*first_, *header)) differing_.insert(std::move(difference));
     coverage_.begin(*header, file);
-    if (header->options.sweep_hash) last_asked_[sweep_in(file, *header)] = header;
+    last_asked_[sweep_in(file, *header)] = header;
   }
 
   void count(const Row& row, const Ledger::Entry& entry, const std::string& file) {
