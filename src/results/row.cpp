@@ -73,6 +73,22 @@ void take_into(Json& line, const char* name, std::optional<T>& field) {
   if (const Json value = take(line, name); !value.is_null()) field = value.get<T>();
 }
 
+/// The fields that are written and read as they are. One that is added here needs no other code.
+template <typename AnyRow, typename Visit>
+void for_plain_fields(AnyRow& row, const Visit& visit) {
+  visit("warnings", row.measurement.warnings);
+  visit("axes", row.subject.axes);
+  visit("count", row.subject.count);
+  visit("implementation", row.measurement.implementation);
+  visit("inputs", row.measurement.inputs);
+  visit("input_sets", row.measurement.input_sets);
+  visit("clocks", row.measurement.clocks);
+  visit("profiler", row.measurement.profiler);
+  visit("host", row.host);
+  visit("device", row.device);
+  visit("check", row.check);
+}
+
 }  // namespace
 
 bool mismatched(const Row& row) { return row.check && row.check->verdict == CheckOutcome::mismatch; }
@@ -108,20 +124,10 @@ Json line_of(const Row& row) {
   line["repeat"] = row.repeat;
   line["metric"] = std::move(metric);
   line["stats"] = std::move(stats);
-  line["warnings"] = m.warnings;
   line["config"] = row.subject.config;
-  line["axes"] = row.subject.axes;
-  write_field(line, "count", row.subject.count);
-  line["implementation"] = m.implementation;
-  line["inputs"] = m.inputs;
-  write_field(line, "input_sets", m.input_sets);
-  write_field(line, "clocks", m.clocks);
-  write_field(line, "profiler", m.profiler);
+  for_plain_fields(row, [&](const char* name, const auto& value) { write_field(line, name, value); });
   if (!row.files.empty()) line["files"] = row.files;
-  line["host"] = row.host;
-  line["device"] = row.device;
   if (!row.follow_ups.empty()) line["follow_ups"] = row.follow_ups;
-  write_field(line, "check", row.check);
   if (!row.roofline.empty()) line["roofline"] = row.roofline;
   if (!row.replay.is_null()) line["replay"] = row.replay;
   line.update(row.foreign);
@@ -138,24 +144,14 @@ Row row_from(Json line) try {
   take_into(line, "id", row.subject.id);
   take_into(line, "key", row.subject.key);
   row.subject.config = take(line, "config");
-  take_into(line, "axes", row.subject.axes);
-  take_into(line, "count", row.subject.count);
   take_into(line, "status", row.status);
   take_into(line, "error", row.error);
   take_into(line, "repeat", row.repeat);
   take_into(line, "files", row.files);
   take_into(line, "follow_ups", row.follow_ups);
-  take_into(line, "check", row.check);
   take_into(line, "roofline", row.roofline);
   row.replay = take(line, "replay");
-  take_into(line, "host", row.host);
-  take_into(line, "device", row.device);
-  take_into(line, "warnings", m.warnings);
-  take_into(line, "implementation", m.implementation);
-  take_into(line, "inputs", m.inputs);
-  take_into(line, "input_sets", m.input_sets);
-  take_into(line, "clocks", m.clocks);
-  take_into(line, "profiler", m.profiler);
+  for_plain_fields(row, [&](const char* name, auto& value) { take_into(line, name, value); });
 
   const Json metric = take(line, "metric"), stats = take(line, "stats");
   if (!metric.is_object()) throw InputError("a row's \"metric\" is not an object");
