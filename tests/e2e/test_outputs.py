@@ -106,10 +106,11 @@ def test_a_merged_file_keeps_the_failed_profile_of_a_row_that_was_written_again(
     assert opbench.lines(opbench.folder / "twice.json") == opbench.lines(opbench.folder / "once.json")
 
 
-def test_merge_names_a_check_that_a_resumed_shard_did_not_reach(opbench):
+@pytest.mark.parametrize("count", [1, 2])
+def test_merge_names_a_check_that_a_resumed_shard_did_not_reach(opbench, count):
     run = ["-c", opbench.config(relus(*range(1, 9))), *QUICK]
-    shards = [["--shard", f"{index}/2", "--resume", f"{index}.json"] for index in range(2)]
-    merge = ["merge", "0.json", "1.json", "-o", "merged.json", "--force"]
+    shards = [["--shard", f"{index}/{count}", "--resume", f"{index}.json"] for index in range(count)]
+    merge = ["merge", *(shard[-1] for shard in shards), "-o", "merged.json", "--force"]
     for shard in shards:
         opbench(*run, *shard)
     opbench(*run, *shards[0], "--check")

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from opbench._kineto import with_times_of
 from test_report import drawn
 from trace_files import ExecutionTrace, Tensor, kineto, launch, run_python, span
 
@@ -366,3 +367,24 @@ def test_every_extracted_case_runs_and_replays(opbench, recorded):
     rows = opbench.measure(opbench.folder / "config.json", "--cache", "warm", status=None)
     assert [(row["op_name"], row["error"]) for row in rows if row["status"] != "ok"] == []
     assert opbench.json("replay", recorded / "indexing", *QUICK)["skips"] == []
+
+
+def test_a_sum_over_steps_says_so_and_one_step_has_only_its_own_gpu_work(opbench):
+    shapes = {"Input_Dims": [[4]], "Input_type": ["float"], "Input_Strides": [[1]], "Concrete_Inputs": [""]}
+    events = [span("user_annotation", f"ProfilerStep#{step}", 1000 * step, 1000) for step in (1, 2, 3)]
+    for step in (1, 3):
+        events += [span("cpu_op", "aten::relu", 1000 * step + 100, 50, **shapes)]
+        events += launch("relu", 1000 * step + 110, 1000 * step + 120, 20, step)
+    events += launch("of a graph", 2300, 2400, 500, 2)
+    extract = ["trace", "extract", kineto(opbench.folder, events), "-o"]
+    assert opbench.json(*extract, "one.json", "--step", 1)["recorded_us"] == 20
+    assert re.search(r"the 3 steps +540", opbench(*extract, "all.json").stdout)
+
+
+def test_a_step_whose_costly_call_has_another_size_is_no_twin():
+    def step(rows):
+        small = [span("cpu_op", "aten::add_", 2000 + 2 * n, 1, Input_Dims=[[4]]) for n in range(100)]
+        return {"traceEvents": [span("cpu_op", "aten::linear", 1, 1000, Input_Dims=[[rows, 8]]), *small]}
+
+    assert with_times_of(step(101), step(100))
+    assert with_times_of(step(1600), step(100)) is None
