@@ -35,7 +35,7 @@ def test_every_command_names_a_file_alike(opbench, kind):
         (REPORT, json.dumps({"schemaVersion": 1, "traceEvents": []}, indent=1), "a Kineto trace"),
         (REPORT, json.dumps({"schema": "1.1.1", "nodes": []}), "an execution trace"),
         (REPORT, json.dumps(calls("op", [1]), indent=1), "a config"),
-        (REPORT, gzip.compress(b"{}"), "a compressed file"),
+        (REPORT, gzip.compress(b"{}", mtime=0), "a compressed file"),
         (REPORT, '{"run_options": {}}'.encode("utf-16"), "UTF-16"),
         (REPORT, '{"mine": 1}', "of an unknown kind"),
         (TRACE, '{"settings": {"config": 1}}', "of an unknown kind"),
