@@ -15,7 +15,7 @@ namespace opbench::ops::python {
 namespace {
 
 template <typename Change>
-SideCalls before_main_call(Change change) {
+SideCalls before_main_call(const Change& change) {
   return [change](Workload& workload) {
     workload.call = [change, main = std::move(workload.call)](Stack& stack) {
       change(stack);
