@@ -66,7 +66,9 @@ def run_with_vendor_file(folder, main, file, *flags):
 )
 @pytest.mark.skipif(Path("/dev/kfd").exists(), reason="this host has an AMD GPU")
 def test_the_hip_file_links_and_says_that_there_is_no_device(tmp_path):
-    done = run_with_vendor_file(tmp_path, HIP_MAIN, "hip.cpp", "-D__HIP_PLATFORM_AMD__", "-lamdhip64")
+    # Debian's HIP is older than any that PyTorch supports, and lacks this flag.
+    flags = ["-D__HIP_PLATFORM_AMD__", "-DhipEventDisableSystemFence=0x20000000", "-lamdhip64"]
+    done = run_with_vendor_file(tmp_path, HIP_MAIN, "hip.cpp", *flags)
     assert "this host shows no AMD GPU" in done.stdout
 
 

@@ -18,7 +18,8 @@ KERNEL = 'void gemm<"a", 2>(float*, int)'
 def run(child, **options):
     """The ranges as (style, begin, end, name), and a moment within each call, warm-up too."""
     with tempfile.NamedTemporaryFile("r") as log:
-        env = {**os.environ, "LD_PRELOAD": os.environ["STAND_IN_ROCTX"], "STAND_IN_RANGES": log.name}
+        preloaded = f"{os.environ['STAND_IN_ROCTX']} {os.environ.get('LD_PRELOAD', '')}"
+        env = {**os.environ, "LD_PRELOAD": preloaded, "STAND_IN_RANGES": log.name}
         subprocess.run(child, env=env, check=True, **options)
         ranges = [line.rstrip("\n").split(" ", 3) for line in log]
     ranges = [(style, int(begin), int(end), name) for style, begin, end, name in ranges]
