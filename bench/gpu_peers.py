@@ -51,7 +51,7 @@ def profiler_us(call: Callable[[], object]) -> float:
     calls, spin_cycles = 100, 500_000
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for _ in range(calls):
-            torch.cuda._sleep(spin_cycles)
+            torch.cuda._sleep(spin_cycles)  # type: ignore[no-untyped-call]
             call()
             torch.cuda.synchronize()
     on_device = [event for event in profile.events() or [] if str(event.device_type).endswith("CUDA")]
