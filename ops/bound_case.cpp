@@ -34,7 +34,7 @@ class ScalarDrawer {
     }
     const auto* range = as<spec::RandomScalar>(argument);
     if (range == nullptr) return;
-    if (!random_) random_.emplace(seed_, spec::content_hash(case_.op_name, case_.config));
+    if (!random_) random_.emplace(seed_, spec::content_hash(case_.baseline_op(), case_.config));
     if (range->integral) {
       argument.value = random_->between(read<std::int64_t>(range->low), read<std::int64_t>(range->high));
     } else {

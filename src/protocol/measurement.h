@@ -63,6 +63,8 @@ OPBENCH_JSON_FIELDS(BuiltTensor, dtype, device, shape, stride, requires_grad)
 struct Measurement {
   PassMeasurement forward, backward;  ///< A pass that was not timed has no samples.
   std::string implementation;
+  std::optional<std::string>
+      attention_backend;  ///< Which ran, if the call used scaled dot product attention.
   std::vector<BuiltTensor> inputs;
   std::optional<std::int64_t> input_sets;  ///< Under rotation.
   std::optional<Frequencies> clocks;
@@ -72,7 +74,7 @@ struct Measurement {
   PassMeasurement& of(Pass pass) { return pass == Pass::forward ? forward : backward; }
   const PassMeasurement& of(Pass pass) const { return pass == Pass::forward ? forward : backward; }
 };
-OPBENCH_JSON_FIELDS(Measurement, forward, backward, implementation, inputs, input_sets, clocks, profiler,
-                    warnings)
+OPBENCH_JSON_FIELDS(Measurement, forward, backward, implementation, attention_backend, inputs, input_sets,
+                    clocks, profiler, warnings)
 
 }  // namespace opbench::protocol

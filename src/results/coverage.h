@@ -36,12 +36,12 @@ class Coverage {
     std::unordered_set<std::string> rows;
     std::int64_t planned() const { return cases * repeats; }
   };
-  struct Shard {
+  struct ShardRows {
     std::map<std::string, Part> parts;  ///< By file.
     std::unordered_set<std::string> rows;
   };
-  std::map<std::string, Shard> shards_;
-  Shard* shard_ = nullptr;
+  std::map<std::string, ShardRows> shards_;
+  ShardRows* shard_ = nullptr;
   Part* part_ = nullptr;
 };
 

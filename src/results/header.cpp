@@ -8,14 +8,14 @@
 namespace opbench::results {
 
 OPBENCH_JSON_FIELDS(RunOptions, environment, devices, repeat, shard, timeout, command, cases, sweep_hash,
-                    follow_ups)
+                    follow_ups, tags)
 
 namespace {
 
 /// The options that say which cases run, where and for how long, and not what a sample is. Libraries are
 /// compared by their bytes, and each row records its own follow-ups.
-const std::set<std::string> harmless_options{"devices", "repeat",     "shard",     "timeout",   "command",
-                                             "cases",   "sweep_hash", "libraries", "follow_ups"};
+const std::set<std::string> harmless_options{"devices", "repeat",     "shard",     "timeout",    "command",
+                                             "cases",   "sweep_hash", "libraries", "follow_ups", "tags"};
 
 Json flattened(const RunOptions& options) {
   Json flat = options.setup;

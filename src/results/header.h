@@ -24,9 +24,10 @@ struct RunOptions {
   std::string shard = "0/1";
   std::optional<double> timeout;
   std::vector<std::string> command;
-  std::int64_t cases = 0;                  ///< How many were chosen. 0 if the file does not say.
-  std::optional<std::string> sweep_hash;   ///< The same in all shards of one sweep.
-  std::map<std::string, Json> follow_ups;  ///< The options of each, by name.
+  std::int64_t cases = 0;                   ///< How many were chosen. 0 if the file does not say.
+  std::optional<std::string> sweep_hash;    ///< The same in all shards of one sweep.
+  std::map<std::string, Json> follow_ups;   ///< The options of each, by name.
+  std::map<std::string, std::string> tags;  ///< --tag NAME=VALUE
 };
 
 /// Begins a run. A file has one for each run that wrote to it, and a row belongs to the last before it.
@@ -48,8 +49,8 @@ Header header_from(const Json& line);
 
 /// What differs between two runs and bears on their times, each as "threads: 1 and 4".
 ///
-/// Every option is compared but for a short list, so a new field of Setup or Settings needs no entry here.
-/// A header from before the field existed has its default. Where older runs behaved otherwise than the
+/// Every option is compared but for a short list, so a new field of WorkerSetup or Settings needs no entry
+/// here. A header from before the field existed has its default. Where older runs behaved otherwise than the
 /// default, add that to `upgraded` in header.cpp.
 std::vector<std::string> differences(const Header& a, const Header& b);
 

@@ -50,8 +50,10 @@ bool mismatched(const Row& row);
 /// Whether its timing failed, or a follow-up that the row records.
 bool failed(const Row& row);
 
-/// "OP|CONFIG|BUILD|INPUT".
-inline std::string full_id(const spec::Case& c) { return c.op_name + '|' + c.id; }
+/// "OP|CONFIG|BUILD|INPUT". A variant has its baseline's, and then "@NAME".
+inline std::string full_id(const spec::Case& c) {
+  return c.baseline_op() + '|' + c.id + (c.variant ? '@' + c.variant->name : "");
+}
 
 /// Equal for two rows when the later one replaces the earlier.
 inline std::string identity(const std::string& key, int repeat) { return key + '/' + std::to_string(repeat); }

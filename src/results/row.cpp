@@ -80,6 +80,7 @@ void for_plain_fields(AnyRow& row, const Visit& visit) {
   visit("axes", row.subject.axes);
   visit("count", row.subject.count);
   visit("implementation", row.measurement.implementation);
+  visit("attention_backend", row.measurement.attention_backend);
   visit("inputs", row.measurement.inputs);
   visit("input_sets", row.measurement.input_sets);
   visit("clocks", row.measurement.clocks);

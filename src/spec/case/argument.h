@@ -71,6 +71,8 @@ struct Tensor {
   bool on_cpu = false;   ///< Stays on the CPU whatever the device.
   std::optional<bool> requires_grad;
   Fill fill;
+  /// Which of the seed's random streams fills it. Absent: the next, in the order that tensors are made.
+  std::optional<std::uint64_t> stream;
 };
 
 struct Device {

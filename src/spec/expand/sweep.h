@@ -17,6 +17,8 @@ struct Sources {
   std::vector<std::string> inline_call;     ///< --op NAME ARG...
   std::vector<std::string> axis_overrides;  ///< --axis NAME=V1,V2
   std::string device = "cpu";               ///< -d, which gives $DEVICE.
+  std::vector<std::string> variants;        ///< --variant [NAME=]OP
+  std::vector<std::string> settings;        ///< --set NAME=V1,V2
 };
 
 /// Yields the cases of a sweep one at a time, in order, and then nothing.
