@@ -14,6 +14,8 @@ struct BuildOptions {
   std::uint64_t seed = 0;
   bool no_grad = false;    ///< Nothing requires a gradient, and grad_mode is off.
   bool reference = false;  ///< The same values as without it, but on the CPU, in float64 or complex128.
+  /// Python code is called once as it is built, so that it compiles. These say what will be asked of it.
+  bool backward = false, retain_graph = false;
 };
 
 /// Checks the operator's name and arguments without making a tensor. Throws InputError.

@@ -4,6 +4,7 @@
 #include <ATen/core/ivalue.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,16 @@ struct Workload {
   std::vector<std::string> warnings;
   /// Untimed calls that backward needs before its warm-up, as where it is compiled on first use.
   int backward_rehearsals = 0;
+
+  // For Python code, and for what torch.compile made.
+  /// `mutated` is what a call was seen to write, since nothing declares it.
+  bool writes_detected = false;
+  /// What the first call took, in which it was compiled and tuned.
+  std::optional<double> first_call_ms;
+  /// The same call, not compiled. Its operators can be seen, and so counted. Empty unless `call` is compiled.
+  std::function<void(Stack&)> eager_call;
+  /// The warnings that are known only once the calls have been made. May be empty.
+  std::function<std::vector<std::string>()> late_warnings;
 };
 
 /// Every defined tensor in `values`, lists, tuples and dictionaries included, in order.

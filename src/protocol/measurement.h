@@ -67,6 +67,7 @@ struct Measurement {
       attention_backend;  ///< Which ran, if the call used scaled dot product attention.
   std::vector<BuiltTensor> inputs;
   std::optional<std::int64_t> input_sets;  ///< Under rotation.
+  std::optional<double> first_call_ms;     ///< Of Python code, with its compiling and autotuning.
   std::optional<Frequencies> clocks;
   std::optional<std::string> profiler;  ///< The tool that the worker ran under, which inflates times.
   std::vector<Warning> warnings;
@@ -75,6 +76,6 @@ struct Measurement {
   const PassMeasurement& of(Pass pass) const { return pass == Pass::forward ? forward : backward; }
 };
 OPBENCH_JSON_FIELDS(Measurement, forward, backward, implementation, attention_backend, inputs, input_sets,
-                    clocks, profiler, warnings)
+                    first_call_ms, clocks, profiler, warnings)
 
 }  // namespace opbench::protocol

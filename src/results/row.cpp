@@ -83,6 +83,7 @@ void for_plain_fields(AnyRow& row, const Visit& visit) {
   visit("attention_backend", row.measurement.attention_backend);
   visit("inputs", row.measurement.inputs);
   visit("input_sets", row.measurement.input_sets);
+  visit("first_call_ms", row.measurement.first_call_ms);
   visit("clocks", row.measurement.clocks);
   visit("profiler", row.measurement.profiler);
   visit("host", row.host);

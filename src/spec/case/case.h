@@ -35,13 +35,15 @@ struct Case {
   std::string directory;              ///< The config's folder, absolute. Relative file names start there.
   CaseSettings settings;
   std::optional<Variant> variant;
+  std::optional<double> flops, bytes;  ///< The work of one forward call, where its config states it.
 
   /// The operator of its config's entry. This, and never `op_name` or `settings`, decides its data.
   const std::string& baseline_op() const { return variant ? variant->baseline_op : op_name; }
   /// Where a relative file in `op_name` starts.
   const std::string& op_directory() const { return variant ? variant->directory : directory; }
 };
-OPBENCH_JSON_FIELDS(Case, op_name, id, key, config, axes, count, origin, directory, settings, variant)
+OPBENCH_JSON_FIELDS(Case, op_name, id, key, config, axes, count, origin, directory, settings, variant, flops,
+                    bytes)
 
 /// The typed arguments of a case's `config`.
 struct Calls {

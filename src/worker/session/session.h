@@ -13,7 +13,11 @@ struct Session {
   std::unique_ptr<device::Device> device;
 
   ops::BuildOptions build_options(const protocol::Settings& settings) const {
-    return {.device = device->torch_device(), .seed = settings.seed, .no_grad = settings.no_grad};
+    return {.device = device->torch_device(),
+            .seed = settings.seed,
+            .no_grad = settings.no_grad,
+            .backward = settings.backward,
+            .retain_graph = settings.exec_mode != protocol::Mode::discrete || settings.cuda_graph};
   }
 };
 
