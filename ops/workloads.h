@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "opbench/workload.h"
+#include "protocol/settings.h"
 #include "spec/case/case.h"
 
 namespace opbench::ops {
@@ -14,6 +15,8 @@ struct BuildOptions {
   std::uint64_t seed = 0;
   bool no_grad = false;    ///< Nothing requires a gradient, and grad_mode is off.
   bool reference = false;  ///< The same values as without it, but on the CPU, in float64 or complex128.
+  std::uint64_t draw = 0;  ///< The inputs hold what a timed call of this number was given.
+  protocol::Distribution distribution = protocol::Distribution::unit;
   /// Python code is called once as it is built, so that it compiles. These say what will be asked of it.
   bool backward = false, retain_graph = false;
 };

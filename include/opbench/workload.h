@@ -4,11 +4,16 @@
 #include <ATen/core/ivalue.h>
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace opbench {
+
+namespace inputs {
+class Draws;
+}
 
 using Stack = std::vector<c10::IValue>;
 
@@ -43,6 +48,8 @@ struct Workload {
   std::function<void(Stack&)> eager_call;
   /// The warnings that are known only once the calls have been made. May be empty.
   std::function<std::vector<std::string>()> late_warnings;
+  /// opbench's own means of giving the arguments new values for each call. Reset it to keep them as they are.
+  std::shared_ptr<inputs::Draws> draws;
 };
 
 /// Every defined tensor in `values`, lists, tuples and dictionaries included, in order.

@@ -32,6 +32,11 @@ OPBENCH_ENUM_NAMES(Flush, "read", "write")
 enum class Malloc { retain, system };
 OPBENCH_ENUM_NAMES(Malloc, "retain", "system")
 
+/// What a floating tensor holds where its config gives no fill. `unit` is PARAM's [0, 1), `symmetric` is
+/// [-1, 1), and the wide ones have magnitudes from 0.001 to 100.
+enum class Distribution { unit, symmetric, normal, wide, wide_positive };
+OPBENCH_ENUM_NAMES(Distribution, "unit", "signed", "normal", "wide", "wide_positive")
+
 /// What holds for a worker's whole life.
 struct WorkerSetup {
   std::string device = "cpu";
@@ -58,6 +63,13 @@ struct Settings {
   std::optional<std::int64_t> rotate;  ///< Input sets to take in turn. 0: enough to overflow the cache.
   std::uint64_t seed = 0;
   bool no_grad = false;
+  /// True, since records that lack it are from when every call got the same values. Commands make it false.
+  bool same_values = true;
+  std::optional<std::uint64_t> draw;  ///< Gives every call the values of this number.
+  Distribution distribution = Distribution::unit;
+
+  /// Whether successive calls get different values.
+  bool new_values() const { return !same_values && !draw && (exec_mode == Mode::discrete || rotate); }
 
   /// The state that a call finds its data in.
   Cache cache_state() const {
@@ -65,6 +77,6 @@ struct Settings {
   }
 };
 OPBENCH_JSON_FIELDS(Settings, exec_mode, cache, backward, warmup, iteration, max_time, metric, cuda_graph,
-                    rotate, seed, no_grad)
+                    rotate, seed, no_grad, same_values, draw, distribution)
 
 }  // namespace opbench::protocol

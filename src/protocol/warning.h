@@ -58,6 +58,8 @@ inline constexpr Topic topics[] = {
     {"profiler", Severity::misleading, "run without it for true times"},
     {"libtorch", Severity::caveat, ""},
     {"mixed repeats", Severity::misleading, "keep such runs in separate files"},
+    {"impossible rate", Severity::misleading,
+     "the call does less work than was counted for it: check its results with --check, and any stated count"},
     {"roofline", Severity::caveat, "its kernel saves work, or the machine was busy during the probes"},
 };
 

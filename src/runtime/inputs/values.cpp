@@ -10,6 +10,7 @@
 #include <cmath>
 #include <filesystem>
 #include <limits>
+#include <numeric>
 
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/npy.h"
@@ -120,6 +121,29 @@ struct Filler {
   void operator()(const fill::Offsets& fill) const {
     const auto offsets = random.sorted(std::max<std::int64_t>(tensor.numel() - 1, 0), fill.end.value());
     generate(tensor, [&](std::int64_t i) { return i == 0 ? std::int64_t{0} : offsets[i - 1]; });
+  }
+
+  void operator()(const fill::Permutation& /*fill*/) const {
+    std::vector<std::int64_t> row(tensor.dim() == 0 ? 1 : tensor.size(-1));
+    std::iota(row.begin(), row.end(), 0);
+    generate(tensor, [&](std::int64_t i) {
+      // Fisher and Yates's shuffle, a step for each element.
+      const std::int64_t place = i % std::ssize(row);
+      std::swap(row[place], row[random.between(place, std::ssize(row) - 1)]);
+      return row[place];
+    });
+  }
+
+  void operator()(const fill::Mask& fill) const {
+    generate(tensor, [&](std::int64_t) { return static_cast<std::uint8_t>(random.unit() < fill.density); });
+  }
+
+  void operator()(const fill::LogUniform& fill) const {
+    const double span = std::log(fill.high / fill.low);
+    generate(parts(), [&](std::int64_t) {
+      const double magnitude = fill.low * std::exp(span * random.unit());
+      return random.next() % 2 == 0 && fill.either_sign ? -magnitude : magnitude;
+    });
   }
 
   void operator()(const fill::Values& fill) const {

@@ -14,6 +14,8 @@ class Launcher;
 class Observer {
  public:
   virtual ~Observer() = default;
+  /// The next sample's inputs are ready, and not yet flushed.
+  virtual void prepared(Phase, protocol::Pass, const Launcher&) {}
   virtual void begin(Phase, protocol::Pass) {}
   virtual void end() {}
   /// After `end`, while the last call's outputs are alive.

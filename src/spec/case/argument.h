@@ -47,6 +47,17 @@ struct Zipf {
 struct Offsets {
   std::optional<std::int64_t> end;
 };
+/// Each row along the last dimension holds 0 to its length - 1, in a random order.
+struct Permutation {};
+/// Each element is 1 with this probability, and else 0.
+struct Mask {
+  double density = 0.5;
+};
+/// Magnitudes in [low, high) whose logarithm is uniform. Only `--distribution` gives it.
+struct LogUniform {
+  double low = 1, high = 1;
+  bool either_sign = false;
+};
 /// Every element, in row-major order.
 struct Values {
   std::vector<Number> values;
@@ -57,8 +68,17 @@ struct File {
 };
 }  // namespace fill
 
-using Fill = std::variant<fill::Default, fill::Uniform, fill::Normal, fill::Constant, fill::Range, fill::Zipf,
-                          fill::Offsets, fill::Values, fill::File>;
+using Fill =
+    std::variant<fill::Default, fill::Uniform, fill::Normal, fill::Constant, fill::Range, fill::Zipf,
+                 fill::Offsets, fill::Permutation, fill::Mask, fill::LogUniform, fill::Values, fill::File>;
+
+/// What a tensor holds in the calls after the first. No config says it: a module or an operator's rule does.
+enum class Redraw {
+  by_fill,        ///< New values if its fill is random.
+  never,          ///< It is a weight.
+  shuffled,       ///< Its first values, in another order.
+  inner_offsets,  ///< Sorted random integers between its first and last values, which stay.
+};
 
 struct Tensor {
   std::string dtype;  ///< PyTorch's own name, as in torch.NAME: "float32", "int64", "float8_e4m3fn".
@@ -71,6 +91,7 @@ struct Tensor {
   bool on_cpu = false;   ///< Stays on the CPU whatever the device.
   std::optional<bool> requires_grad;
   Fill fill;
+  Redraw redraw = Redraw::by_fill;
   /// Which of the seed's random streams fills it. Absent: the next, in the order that tensors are made.
   std::optional<std::uint64_t> stream;
 };

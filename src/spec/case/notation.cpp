@@ -95,6 +95,9 @@ class Notation {
   void write(const fill::Range& fill) { function("range", fill.start, fill.step); }
   void write(const fill::Zipf& fill) { function("zipf", fill.exponent, fill.count); }
   void write(const fill::Offsets& fill) { function("offsets", fill.end); }
+  void write(const fill::Permutation& /*fill*/) { text += "permutation"; }
+  void write(const fill::Mask& fill) { function("mask", fill.density); }
+  void write(const fill::LogUniform& fill) { function("log_uniform", fill.low, fill.high, fill.either_sign); }
   void write(const fill::Values& fill) { function("values", fill.values); }
   void write(const fill::File& fill) { function("file", fill.path); }
 

@@ -16,6 +16,8 @@ struct Session {
     return {.device = device->torch_device(),
             .seed = settings.seed,
             .no_grad = settings.no_grad,
+            .draw = settings.draw.value_or(0),
+            .distribution = settings.distribution,
             .backward = settings.backward,
             .retain_graph = settings.exec_mode != protocol::Mode::discrete || settings.cuda_graph};
   }
