@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "protocol/measurement.h"
+#include "protocol/spot_checks.h"
 #include "spec/case/case.h"
 
 // A request is a struct with a `kind`, a `Reply` type and JSON fields. It travels as one line, and so does
@@ -48,8 +49,9 @@ struct Measure {
   using Reply = Measurement;
   spec::Case subject;
   Settings settings;
+  std::optional<SpotChecks> spot_checks;
 };
-OPBENCH_JSON_FIELDS(Measure, subject, settings)
+OPBENCH_JSON_FIELDS(Measure, subject, settings, spot_checks)
 
 /// What a worker replies in place of a result.
 struct Failure {

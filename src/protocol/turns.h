@@ -25,8 +25,9 @@ struct Stage {
   Pass pass = Pass::forward;
   std::uint64_t layout = 0;  ///< Seeds where in memory its tensors fall.
   std::size_t slot = 0;
+  std::optional<SpotChecks> spot_checks;
 };
-OPBENCH_JSON_FIELDS(Stage, subject, settings, pass, layout, slot)
+OPBENCH_JSON_FIELDS(Stage, subject, settings, pass, layout, slot, spot_checks)
 
 /// Samples a staged case. The samples stay in the worker, so that a turn costs little.
 struct Turn {

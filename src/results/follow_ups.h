@@ -43,15 +43,27 @@ struct TensorCheck {
 };
 OPBENCH_JSON_FIELDS(TensorCheck, name, verdict, reason, max_abs_error, relative_error, cosine, rtol, nan, inf)
 
-/// One case. Its errors are the worst of its tensors', and its counts their sums.
+/// One case. Its tensors are those of the input that showed a mismatch, or else of its first input. Its
+/// errors are the worst of theirs, and its counts their sums.
 struct Check {
   CheckOutcome verdict = CheckOutcome::not_checked;
   std::optional<std::string> reason;
   std::optional<double> max_abs_error, relative_error, cosine;
   std::optional<std::int64_t> nan, inf;
   std::vector<TensorCheck> tensors;
+  std::optional<std::string> input;  ///< Of a mismatch: the flags that give a call the values that showed it.
+  std::optional<std::string> rerun;  ///< Of a mismatch: a shell command that shows it again.
+  std::optional<std::int64_t> timed_calls;                ///< How many of the timed calls were judged.
+  std::optional<std::vector<std::string>> distributions;  ///< Those on which it was judged.
 };
-OPBENCH_JSON_FIELDS(Check, verdict, reason, max_abs_error, relative_error, cosine, nan, inf, tensors)
+OPBENCH_JSON_FIELDS(Check, verdict, reason, max_abs_error, relative_error, cosine, nan, inf, tensors, input,
+                    rerun, timed_calls, distributions)
+
+/// What to tell a reader of a mismatch: what was wrong, on which input, and how to see it again.
+inline std::string explanation(const Check& check) {
+  return check.reason.value_or(name_of(check.verdict)) +
+         (check.rerun ? ". To see it again: " + *check.rerun : "");
+}
 
 enum class Resource { compute, memory };
 OPBENCH_ENUM_NAMES(Resource, "compute", "memory")

@@ -28,6 +28,8 @@ class FollowUp {
   virtual void kept(const results::Row&) {}
   /// Once the header is in the file.
   virtual void begin(results::Writer&) {}
+  /// Before the first repeat of each case is timed. It alone may be called on several threads at once.
+  virtual void before_timing(protocol::Measure&) {}
   /// For the first repeat of each case whose timing did not fail, before its row is written. An exception
   /// means `failed`, and the timing is kept. `missing` puts the case off until `finish`, which must then
   /// write a results::LateAttempt.

@@ -151,6 +151,8 @@ class Run {
   results::Row measure(client::Worker& worker, spec::Case c, int repeat) const {
     protocol::Measure request{std::move(c), options_.settings};
     results::Row row{.repeat = repeat, .host = host_, .device = worker.info().device, .header = header_};
+    if (repeat == 0)
+      for (const auto& follow_up : follow_ups_) follow_up->before_timing(request);
     try {
       if (spec::is_logged_call(request.subject.config))
         row.error = text::join(worker.ask(protocol::Resolve{{request.subject}}), "");
