@@ -117,6 +117,8 @@ struct Argument {
                RandomScalar, Tensor, List>
       value;
   std::string name;  ///< Only a label.
+  /// Its config's "type", if it had one. Python code has no schema to tell a dtype from a string by.
+  std::string type;
 };
 
 struct Call {

@@ -91,7 +91,8 @@ Argument read_argument(const Json& value, Call* owner) {
       owner->kwargs.emplace_back(key, Argument{as_text(*file)});
     }
     const Json* name = find_field(value, "name");
-    return {read_typed(value), name != nullptr && name->is_string() ? as_text(*name) : ""};
+    return {read_typed(value), name != nullptr && name->is_string() ? as_text(*name) : "",
+            std::string(read_type(value))};
   }
   if (value.is_array()) return {read_items(value)};
   if (value.is_string()) return {as_text(value)};
