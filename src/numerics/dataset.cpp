@@ -15,22 +15,22 @@ namespace {
 
 using hdf5::Handle;
 
-const Dtype* real_dtype(hid_t type) {
+const NumberFormat* real_dtype(hid_t type) {
   const std::size_t bits = 8 * H5Tget_size(type);
   switch (H5Tget_class(type)) {
     case H5T_INTEGER: {
       const std::string kind = H5Tget_sign(type) == H5T_SGN_NONE ? "uint" : "int";
-      const Dtype* exact = find_dtype(kind + std::to_string(bits));
-      return exact != nullptr ? exact : find_dtype(kind + "64");
+      const NumberFormat* exact = find_format(kind + std::to_string(bits));
+      return exact != nullptr ? exact : find_format(kind + "64");
     }
     case H5T_FLOAT: {
       std::size_t sign_at = 0, exponent_at = 0, exponent = 0, mantissa_at = 0, mantissa = 0;
       H5Tget_fields(type, &sign_at, &exponent_at, &exponent, &mantissa_at, &mantissa);
-      if (exponent == 5 && mantissa == 10) return find_dtype("float16");
-      if (exponent == 8 && mantissa == 7) return find_dtype("bfloat16");
-      if (exponent == 5 && mantissa == 2) return find_dtype("float8_e5m2");
-      if (exponent == 4 && mantissa == 3) return find_dtype("float8_e4m3fn");
-      return find_dtype(bits <= 32 ? "float32" : "float64");
+      if (exponent == 5 && mantissa == 10) return find_format("float16");
+      if (exponent == 8 && mantissa == 7) return find_format("bfloat16");
+      if (exponent == 5 && mantissa == 2) return find_format("float8_e5m2");
+      if (exponent == 4 && mantissa == 3) return find_format("float8_e4m3fn");
+      return find_format(bits <= 32 ? "float32" : "float64");
     }
     default:
       return nullptr;
@@ -38,24 +38,24 @@ const Dtype* real_dtype(hid_t type) {
 }
 
 /// The dtype of a in_file type, and the type in memory that HDF5 is to convert it to.
-std::pair<const Dtype*, Handle> reading_of(hid_t type) {
+std::pair<const NumberFormat*, Handle> reading_of(hid_t type) {
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_ENUM) {
     Handle native(H5Tget_native_type(type, H5T_DIR_DEFAULT));
-    const bool is_bool = H5Tequal(native, *hdf5::type_of(*find_dtype("bool"))) > 0;
-    return {is_bool ? find_dtype("bool") : real_dtype(Handle(H5Tget_super(native))), std::move(native)};
+    const bool is_bool = H5Tequal(native, *hdf5::type_of(*find_format("bool"))) > 0;
+    return {is_bool ? find_format("bool") : real_dtype(Handle(H5Tget_super(native))), std::move(native)};
   }
 #if H5_VERSION_GE(2, 0, 0)
   if (kind == H5T_COMPLEX) {
     const bool wide = H5Tget_size(type) > 8;
-    return {find_dtype(wide ? "complex128" : "complex64"),
+    return {find_format(wide ? "complex128" : "complex64"),
             Handle(H5Tcomplex_create(wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT))};
   }
 #endif
-  const Dtype* dtype = real_dtype(type);
+  const NumberFormat* dtype = real_dtype(type);
   if (kind == H5T_COMPOUND && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "r") >= 0 &&
       H5Tget_member_index(type, "i") >= 0 && H5Tget_member_class(type, 0) == H5T_FLOAT) {
-    dtype = find_dtype(H5Tget_size(type) > 8 ? "complex128" : "complex64");
+    dtype = find_format(H5Tget_size(type) > 8 ? "complex128" : "complex64");
   }
   if (dtype == nullptr) return {};
   if (auto standard = hdf5::type_of(*dtype)) return {dtype, std::move(*standard)};
@@ -159,7 +159,7 @@ std::optional<Dataset> Dataset::from(Handle object, std::string label) {
   std::vector<hsize_t> shape(std::max(H5Sget_simple_extent_ndims(space), 0));
   hdf5::require(H5Sget_simple_extent_dims(space, shape.data(), nullptr), label);
   dataset.shape_.assign(shape.begin(), shape.end());
-  const Dtype* stated = find_dtype(text_attribute(object, "dtype"));
+  const NumberFormat* stated = find_format(text_attribute(object, "dtype"));
   dataset.original_ = stated != nullptr ? stated : dataset.dtype_;
   dataset.object_ = std::move(object);
   dataset.label_ = std::move(label);

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "numerics/blocks.h"
-#include "numerics/dtype.h"
 #include "numerics/hdf5.h"
+#include "numerics/number_format.h"
 
 namespace opbench::numerics {
 
@@ -22,9 +22,9 @@ class Dataset {
   /// The blocks in which it is stored: all ones unless it is chunked.
   Extent chunk() const;
   /// What `read` gives.
-  const Dtype& dtype() const { return *dtype_; }
+  const NumberFormat& dtype() const { return *dtype_; }
   /// What the numbers were before they were widened for storage.
-  const Dtype& original_dtype() const { return *original_; }
+  const NumberFormat& original_dtype() const { return *original_; }
 
   /// Grows `buffer` if it must.
   void read(const Block& block, std::vector<std::byte>& buffer) const;
@@ -33,8 +33,8 @@ class Dataset {
   hdf5::Handle object_, memory_type_;
   std::string label_;
   Extent shape_;
-  const Dtype* dtype_ = nullptr;
-  const Dtype* original_ = nullptr;
+  const NumberFormat* dtype_ = nullptr;
+  const NumberFormat* original_ = nullptr;
 };
 
 /// An HDF5 file, open for reading. Throws InputError.

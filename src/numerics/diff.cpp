@@ -42,7 +42,7 @@ TensorDiff diff_datasets(const std::string& name, const Dataset& a, const Datase
     return diff;
   }
   const Errors& errors = diff.errors.emplace(compare_datasets(a, b));
-  const Dtype dtype = coarser(a.original_dtype(), b.original_dtype());
+  const NumberFormat dtype = coarser(a.original_dtype(), b.original_dtype());
   diff.reason = violation(errors, tolerance_for(dtype, assumed_terms, options.tolerance)).value_or("");
   if (diff.reason.empty() && errors.actual.nan > 0 && !options.equal_nan) {
     diff.reason = fmt::format("{} values are NaN on both sides; --equal-nan accepts that", errors.actual.nan);

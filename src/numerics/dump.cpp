@@ -60,7 +60,7 @@ hdf5::Handle in_order(hid_t kind) {
 }
 
 /// `count` elements as float32 or complex64, which hold each value of a narrower float exactly.
-std::vector<float> widened(const Dtype& dtype, const std::byte* bytes, std::size_t count) {
+std::vector<float> widened(const NumberFormat& dtype, const std::byte* bytes, std::size_t count) {
   std::vector<double> numbers(count * dtype.parts);
   dtype.decode(bytes, numbers);
   return {numbers.begin(), numbers.end()};
@@ -68,14 +68,14 @@ std::vector<float> widened(const Dtype& dtype, const std::byte* bytes, std::size
 
 hdf5::Handle write_dataset(hid_t group, const protocol::TensorFile& tensor, const std::string& label) {
   const std::size_t elements = element_count(tensor);
-  const Dtype* dtype = find_dtype(tensor.dtype);
+  const NumberFormat* dtype = find_format(tensor.dtype);
   // A dtype that is not read as numbers keeps its bits.
   const std::size_t width = elements > 0 ? std::filesystem::file_size(tensor.file) / elements : 1;
-  if (dtype == nullptr) dtype = find_dtype("uint" + std::to_string(8 * width));
+  if (dtype == nullptr) dtype = find_format("uint" + std::to_string(8 * width));
   if (dtype == nullptr) throw InputError(label + ": " + tensor.dtype + " cannot be stored");
   const bool widen = !hdf5::type_of(*dtype);
   const hdf5::Handle type =
-      *hdf5::type_of(widen ? *find_dtype(dtype->parts == 2 ? "complex64" : "float32") : *dtype);
+      *hdf5::type_of(widen ? *find_format(dtype->parts == 2 ? "complex64" : "float32") : *dtype);
 
   const Extent shape(tensor.shape.begin(), tensor.shape.end());
   const hdf5::Handle space = hdf5::space_of(shape);
@@ -97,7 +97,7 @@ std::int64_t room_for(const protocol::Evaluation& evaluation, const std::string&
   constexpr std::size_t for_indexes = 20 << 10, for_each_dataset = 2 << 10;
   std::size_t bytes = for_indexes + 2 * texts.size();
   for (const auto& tensor : evaluation.tensors) {
-    const Dtype* dtype = find_dtype(tensor.dtype);
+    const NumberFormat* dtype = find_format(tensor.dtype);
     const std::size_t widening =
         dtype != nullptr && !hdf5::type_of(*dtype) ? sizeof(float) / dtype->width : 1;
     bytes += for_each_dataset + widening * std::filesystem::file_size(tensor.file);

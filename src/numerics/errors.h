@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "numerics/dtype.h"
+#include "numerics/number_format.h"
 
 namespace opbench::numerics {
 
@@ -39,7 +39,8 @@ struct Errors : Norms {
 class ErrorSums {
  public:
   /// Both must be real, or both complex.
-  ErrorSums(const Dtype& reference, const Dtype& actual) : reference_(reference), actual_(actual) {}
+  ErrorSums(const NumberFormat& reference, const NumberFormat& actual)
+      : reference_(reference), actual_(actual) {}
 
   /// Takes the same `elements` of each.
   void add(const std::byte* reference, const std::byte* actual, std::size_t elements);
@@ -60,8 +61,8 @@ class ErrorSums {
  private:
   void add_unmasked(double* reference, double* actual, std::size_t count);
 
-  const Dtype& reference_;
-  const Dtype& actual_;
+  const NumberFormat& reference_;
+  const NumberFormat& actual_;
   Totals totals_;
   std::optional<Totals> unmasked_;                               ///< From the first mask value on.
   double least_mask_ = std::numeric_limits<double>::infinity();  ///< In magnitude.

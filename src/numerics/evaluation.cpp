@@ -34,8 +34,8 @@ std::size_t element_count(const protocol::TensorFile& tensor) {
 }
 
 Errors errors_between(const protocol::TensorFile& reference, const protocol::TensorFile& actual) {
-  const Dtype& reference_dtype = *find_dtype(reference.dtype);
-  const Dtype& actual_dtype = *find_dtype(actual.dtype);
+  const NumberFormat& reference_dtype = *find_format(reference.dtype);
+  const NumberFormat& actual_dtype = *find_format(actual.dtype);
   ErrorSums sums(reference_dtype, actual_dtype);
   TensorReader from_reference(reference), from_actual(actual);
   for (std::size_t left = element_count(reference); left > 0;) {

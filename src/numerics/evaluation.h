@@ -36,7 +36,7 @@ class TensorReader {
 
 std::size_t element_count(const protocol::TensorFile& tensor);
 
-/// The two must have one shape, and dtypes that `find_dtype` knows.
+/// The two must have one shape, and dtypes that `find_format` knows.
 Errors errors_between(const protocol::TensorFile& reference, const protocol::TensorFile& actual);
 
 }  // namespace opbench::numerics

@@ -75,7 +75,7 @@ void select(hid_t space, const Block& block) {
   require(H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr), "HDF5");
 }
 
-std::optional<Handle> type_of(const Dtype& dtype) {
+std::optional<Handle> type_of(const NumberFormat& dtype) {
   if (dtype.name == "bool") return bool_type();
   if (dtype.name == "float16") return half_type();
   if (dtype.name == "complex64") return complex_type(H5T_NATIVE_FLOAT);

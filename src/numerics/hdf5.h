@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "numerics/blocks.h"
-#include "numerics/dtype.h"
+#include "numerics/number_format.h"
 
 // What reading and writing share of HDF5's C interface.
 namespace opbench::numerics::hdf5 {
@@ -45,6 +45,6 @@ Handle space_of(const Extent& shape);
 void select(hid_t space, const Block& block);
 
 /// The type that h5py gives to `dtype`, in this machine's byte order. Empty if NumPy has no such dtype.
-std::optional<Handle> type_of(const Dtype& dtype);
+std::optional<Handle> type_of(const NumberFormat& dtype);
 
 }  // namespace opbench::numerics::hdf5

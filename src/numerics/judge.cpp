@@ -22,7 +22,7 @@ constexpr double half_perturbation = 1, full_perturbation = 16;
 constexpr double spread_margin = 2;
 
 /// The largest relative error that a spread can excuse: 0.35% in float32, and 25% in 16 bits.
-double most_excusable(const Dtype& working) { return std::min(10 * std::sqrt(working.epsilon), 0.25); }
+double most_excusable(const NumberFormat& working) { return std::min(10 * std::sqrt(working.epsilon), 0.25); }
 
 /// A tensor on its way to a verdict.
 struct Judged {
@@ -48,25 +48,26 @@ struct Judged {
 };
 
 /// The coarsest arithmetic of either run. TF32 has the ten bits of a float16.
-Dtype working_dtype(const Evaluated& reference, const Evaluated& actual) {
-  Dtype dtype = *find_dtype("float64");
+NumberFormat working_format(const Evaluated& reference, const Evaluated& actual) {
+  NumberFormat dtype = *find_format("float64");
   for (const Evaluated* run : {&reference, &actual}) {
     const bool tf32 = run->tf32 && run->precision == "float32";
-    if (const Dtype* own = find_dtype(tf32 ? "float16" : run->precision)) dtype = coarser(dtype, *own);
+    if (const NumberFormat* own = find_format(tf32 ? "float16" : run->precision))
+      dtype = coarser(dtype, *own);
   }
   return dtype;
 }
 
 bool are_comparable(const TensorFile& a, const TensorFile& b) {
-  const Dtype* dtype_a = find_dtype(a.dtype);
-  const Dtype* dtype_b = find_dtype(b.dtype);
+  const NumberFormat* dtype_a = find_format(a.dtype);
+  const NumberFormat* dtype_b = find_format(b.dtype);
   return dtype_a != nullptr && dtype_b != nullptr && dtype_a->parts == dtype_b->parts && a.shape == b.shape;
 }
 
-Judged judge_tensor(const TensorFile& reference, const TensorFile& actual, const Dtype& working,
+Judged judge_tensor(const TensorFile& reference, const TensorFile& actual, const NumberFormat& working,
                     const ToleranceFlags& flags) {
   Judged judged{.check = {.name = actual.name}, .pass = *actual.pass};
-  if (find_dtype(reference.dtype) == nullptr || find_dtype(actual.dtype) == nullptr) {
+  if (find_format(reference.dtype) == nullptr || find_format(actual.dtype) == nullptr) {
     judged.rule(CheckOutcome::not_checked, "its dtype cannot be read as numbers");
     return judged;
   }
@@ -76,7 +77,7 @@ Judged judge_tensor(const TensorFile& reference, const TensorFile& actual, const
     return judged;
   }
   const Errors& errors = judged.errors.emplace(errors_between(reference, actual));
-  const Dtype own = coarser(*find_dtype(reference.dtype), *find_dtype(actual.dtype));
+  const NumberFormat own = coarser(*find_format(reference.dtype), *find_format(actual.dtype));
   judged.tolerance = tolerance_for(own.epsilon == 0 ? own : coarser(own, working), actual.terms, flags);
   // Only its own dtype can make a value underflow.
   judged.tolerance.atol = flags.atol.value_or(own.smallest);
@@ -93,8 +94,8 @@ Judged judge_tensor(const TensorFile& reference, const TensorFile& actual, const
   return judged;
 }
 
-std::vector<Judged> judge_tensors(const Evaluated& reference, const Evaluated& actual, const Dtype& working,
-                                  const ToleranceFlags& flags) {
+std::vector<Judged> judge_tensors(const Evaluated& reference, const Evaluated& actual,
+                                  const NumberFormat& working, const ToleranceFlags& flags) {
   std::vector<Judged> all;
   const auto lacking = [&](const TensorFile& tensor, const char* reason) {
     all.push_back({.check = {tensor.name, CheckOutcome::mismatch, reason}, .pass = *tensor.pass});
@@ -151,7 +152,7 @@ Excuse excuse_for(const Norms& errors, const Norms& spread, const Tolerance& tol
           errors.reference_rms > 0 ? std::min(allowed, limit) / errors.reference_rms : 0};
 }
 
-void allow_for_conditioning(std::vector<Judged>& all, const Dtype& working, const Perturbed& perturbed,
+void allow_for_conditioning(std::vector<Judged>& all, const NumberFormat& working, const Perturbed& perturbed,
                             std::uint64_t draw) {
   if (std::ranges::none_of(all, &Judged::is_too_far)) return;
   const double amount = (working.width == 2 ? half_perturbation : full_perturbation) * working.epsilon;
@@ -206,7 +207,7 @@ void conclude(const std::vector<Judged>& all, Check& check) {
 
 Check judge(const Evaluated& reference, const Evaluated& actual, const ToleranceFlags& flags,
             const Perturbed& perturbed) {
-  const Dtype working = working_dtype(reference, actual);
+  const NumberFormat working = working_format(reference, actual);
   std::vector<Judged> all = judge_tensors(reference, actual, working, flags);
   if (!flags.atol) allow_for_vanishing_gradients(all);
   for (std::uint64_t draw = 0; draw < perturbation_draws && !flags.rtol; ++draw)

@@ -32,7 +32,7 @@ std::optional<std::string> excess(const Norms& errors, const Tolerance& toleranc
 
 }  // namespace
 
-Tolerance tolerance_for(const Dtype& dtype, double terms, const ToleranceFlags& flags) {
+Tolerance tolerance_for(const NumberFormat& dtype, double terms, const ToleranceFlags& flags) {
   const double accumulator = std::min<double>(dtype.epsilon, std::numeric_limits<float>::epsilon());
   const double summing = accumulator * std::min(function_error + std::sqrt(terms), most_summing_error);
   const double storing = (dtype.width == 1 ? float8_storing_error : storing_error) * dtype.epsilon;

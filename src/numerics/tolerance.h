@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "numerics/dtype.h"
 #include "numerics/errors.h"
+#include "numerics/number_format.h"
 #include "text/json.h"
 
 // How far a right kernel may be from an exact result.
@@ -41,7 +41,7 @@ struct Tolerance {
 };
 
 /// For numbers rounded to `dtype`, each the sum of `terms` terms. Integers must be equal.
-Tolerance tolerance_for(const Dtype& dtype, double terms, const ToleranceFlags& flags = {});
+Tolerance tolerance_for(const NumberFormat& dtype, double terms, const ToleranceFlags& flags = {});
 
 /// Why `errors` is not within `tolerance`, or nothing if it is. Like NaNs and infinities are equal.
 std::optional<std::string> violation(const Errors& errors, const Tolerance& tolerance);

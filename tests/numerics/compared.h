@@ -9,7 +9,7 @@ namespace opbench::numerics {
 
 template <typename T>
 Errors compared(const std::vector<T>& reference, const std::vector<T>& actual, std::string_view dtype) {
-  ErrorSums sums(*find_dtype(dtype), *find_dtype(dtype));
+  ErrorSums sums(*find_format(dtype), *find_format(dtype));
   sums.add(reinterpret_cast<const std::byte*>(reference.data()),
            reinterpret_cast<const std::byte*>(actual.data()), reference.size());
   return sums.errors();

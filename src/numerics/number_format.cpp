@@ -1,4 +1,4 @@
-#include "numerics/dtype.h"
+#include "numerics/number_format.h"
 
 #include <algorithm>
 #include <array>
@@ -67,20 +67,20 @@ void decode_small(const std::byte* from, std::span<double> to) {
 }
 
 template <typename T>
-constexpr Dtype native(std::string_view name, std::size_t parts = 1) {
+constexpr NumberFormat native(std::string_view name, std::size_t parts = 1) {
   using Limits = std::numeric_limits<T>;
   return {name, sizeof(T), parts, Limits::epsilon(), Limits::denorm_min(), decode_native<T>};
 }
 
 template <typename Bits, SmallFloat format>
-Dtype small(std::string_view name, std::size_t parts = 1) {
+NumberFormat small(std::string_view name, std::size_t parts = 1) {
   const double epsilon = std::ldexp(1, -format.mantissa_bits);
   return {name, sizeof(Bits), parts, epsilon, format.value(1), decode_small<Bits, format>};
 }
 
 }  // namespace
 
-const Dtype* find_dtype(std::string_view name) {
+const NumberFormat* find_format(std::string_view name) {
   constexpr SmallFloat half{5, 10, 15, Specials::ieee};
   static const std::array dtypes{
       native<float>("float32"),
@@ -104,10 +104,10 @@ const Dtype* find_dtype(std::string_view name) {
       native<std::int32_t>("int32"),
       native<std::int64_t>("int64"),
   };
-  const auto* found = std::ranges::find(dtypes, name, &Dtype::name);
+  const auto* found = std::ranges::find(dtypes, name, &NumberFormat::name);
   return found == dtypes.end() ? nullptr : found;
 }
 
-Dtype coarser(const Dtype& a, const Dtype& b) { return b.epsilon > a.epsilon ? b : a; }
+NumberFormat coarser(const NumberFormat& a, const NumberFormat& b) { return b.epsilon > a.epsilon ? b : a; }
 
 }  // namespace opbench::numerics

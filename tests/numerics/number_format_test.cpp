@@ -1,4 +1,4 @@
-#include "numerics/dtype.h"
+#include "numerics/number_format.h"
 
 #include <gtest/gtest.h>
 
@@ -11,11 +11,11 @@ namespace {
 template <typename Bits>
 double decoded(std::string_view dtype, Bits bits) {
   double value = 0;
-  find_dtype(dtype)->decode(reinterpret_cast<const std::byte*>(&bits), {&value, 1});
+  find_format(dtype)->decode(reinterpret_cast<const std::byte*>(&bits), {&value, 1});
   return value;
 }
 
-TEST(Dtype, DecodesSixteenBitFloats) {
+TEST(NumberFormat, DecodesSixteenBitFloats) {
   EXPECT_EQ(decoded<std::uint16_t>("float16", 0x7bff), 65504);
   EXPECT_EQ(decoded<std::uint16_t>("float16", 0x8001), -0x1p-24);
   EXPECT_EQ(decoded<std::uint16_t>("float16", 0xfc00), -INFINITY);
@@ -24,7 +24,7 @@ TEST(Dtype, DecodesSixteenBitFloats) {
   EXPECT_TRUE(std::isnan(decoded<std::uint16_t>("bfloat16", 0x7fc0)));
 }
 
-TEST(Dtype, KnowsTheSpecialValuesOfEachFloat8) {
+TEST(NumberFormat, KnowsTheSpecialValuesOfEachFloat8) {
   EXPECT_EQ(decoded<std::uint8_t>("float8_e4m3fn", 0x7e), 448);
   EXPECT_TRUE(std::isnan(decoded<std::uint8_t>("float8_e4m3fn", 0xff)));
   EXPECT_EQ(decoded<std::uint8_t>("float8_e5m2", 0x7c), INFINITY);

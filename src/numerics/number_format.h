@@ -7,7 +7,7 @@
 namespace opbench::numerics {
 
 /// How numbers lie in memory. A complex element is two numbers, the real part first.
-struct Dtype {
+struct NumberFormat {
   std::string_view name;  ///< PyTorch's own.
   std::size_t width;      ///< Bytes in one number.
   std::size_t parts;      ///< Numbers in one element.
@@ -19,9 +19,9 @@ struct Dtype {
 };
 
 /// Null for a dtype that cannot be read as numbers.
-const Dtype* find_dtype(std::string_view name);
+const NumberFormat* find_format(std::string_view name);
 
 /// The one that rounds more.
-Dtype coarser(const Dtype& a, const Dtype& b);
+NumberFormat coarser(const NumberFormat& a, const NumberFormat& b);
 
 }  // namespace opbench::numerics
