@@ -9,9 +9,6 @@ set(OPBENCH_JSON_HEADERS "" CACHE PATH "A folder with nlohmann/json.hpp, for a h
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-if(SKBUILD)
-  include(Wheel)
-endif()
 include(Libraries)
 include(Targets)
 

@@ -3,26 +3,26 @@
 
 include(CMakePackageConfigHelpers)
 set(private lib/opbench)
-string(REGEX REPLACE "[][.*+?^$()|\\]" "\\\\\\0" checkout_pattern "${PROJECT_SOURCE_DIR}/")
+set(package lib/cmake/opbench)
+set(shared share/opbench)
+option(OPBENCH_COPY_LIBRARIES "Install copies of the libraries that lie inside the checkout" ON)
+if(OPBENCH_COPY_LIBRARIES)
+  string(REGEX REPLACE "[][.*+?^$()|\\]" "\\\\\\0" checkout_pattern "${PROJECT_SOURCE_DIR}/")
+else()
+  set(checkout_pattern "$")
+endif()
 
 # install_program(COMPONENT TARGET...)
 function(install_program component)
   set(rpath $ORIGIN/../lib $ORIGIN/../${private}/lib)
-  get_filename_component(site_packages "${LIBTORCH_ROOT}" DIRECTORY)
   foreach(folder ${CMAKE_BUILD_RPATH})
-    cmake_path(IS_PREFIX site_packages ${folder} in_a_package)
-    if(SKBUILD AND in_a_package)
-      # From opbench_native/bin or lib to the package beside it, in whichever environment the wheel lands.
-      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${site_packages} OUTPUT_VARIABLE package)
-      list(APPEND rpath $ORIGIN/../../${package})
-    endif()
     if(NOT folder MATCHES "^${checkout_pattern}")
       list(APPEND rpath ${folder})
     endif()
   endforeach()
   list(REMOVE_DUPLICATES rpath)
   set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH "${rpath}")
-  if(SKBUILD)
+  if(SKBUILD OR NOT OPBENCH_COPY_LIBRARIES)
     install(TARGETS ${ARGN} EXPORT ${component} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
     return()
   endif()
@@ -34,20 +34,65 @@ function(install_program component)
           POST_INCLUDE_REGEXES "^${checkout_pattern}" POST_EXCLUDE_REGEXES ".")
 endfunction()
 
+write_basic_package_version_file(opbenchConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+
+# The Python that hosts the worker unless another is named: by default, that of libtorch's environment.
+set(OPBENCH_PYTHON "" CACHE STRING "The Python whose PyTorch is this libtorch")
+set(python "${OPBENCH_PYTHON}")
+if(NOT python AND LIBTORCH_PREFIX MATCHES "^(.+)/lib(64)?/python[^/]+/site-packages/torch$")
+  set(python ${CMAKE_MATCH_1}/bin/python3)
+elseif(NOT python AND LIBTORCH_PREFIX)
+  set(python ${LIBTORCH_PREFIX}/bin/python3)
+endif()
+file(WRITE ${PROJECT_BINARY_DIR}/${shared}/python.txt "${python}\n")
+if(python AND NOT python MATCHES "^${checkout_pattern}")
+  install(FILES ${PROJECT_BINARY_DIR}/${shared}/python.txt DESTINATION ${shared} COMPONENT worker)
+endif()
+
 if(OPBENCH_CLI)
   install_program(cli opbench)
-  install(DIRECTORY configs schema DESTINATION share/opbench COMPONENT cli)
-  # The same place beside the programs in the build folder, where opbench looks for a shipped config.
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opbench)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/opbench/configs SYMBOLIC)
+  install(DIRECTORY configs schema DESTINATION ${shared} COMPONENT cli)
+
+  # All that python/opbench/_native.py needs to build a worker for another PyTorch, with no network.
+  find_path(JSON_HEADERS nlohmann/json.hpp HINTS ${OPBENCH_JSON_HEADERS} ${nlohmann_json_SOURCE_DIR}/include
+                                                 ${nlohmann_json_DIR}/../../../include REQUIRED)
+  install(DIRECTORY cmake include ops python src DESTINATION ${shared}/source COMPONENT cli
+          PATTERN __pycache__ EXCLUDE)
+  install(FILES CMakeLists.txt ${PROJECT_BINARY_DIR}/src/protocol/COMMIT DESTINATION ${shared}/source COMPONENT cli)
+  install(DIRECTORY ${JSON_HEADERS}/nlohmann DESTINATION ${shared}/source/third-party COMPONENT cli)
+  install(DIRECTORY include/opbench DESTINATION include COMPONENT cli)
+  install(FILES ${PROJECT_BINARY_DIR}/opbenchConfigVersion.cmake DESTINATION ${package} COMPONENT cli)
+
+  # The same places beside the programs in the build folder.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${shared}/source)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/${shared}/configs SYMBOLIC)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/${shared}/source/python SYMBOLIC)
 endif()
 
 if(OPBENCH_WORKER)
   install_program(worker opbench-worker opbench_runtime)
   install(DIRECTORY include/opbench DESTINATION include COMPONENT worker)
 
+  # By this record, python/opbench/_native.py knows which PyTorch the worker fits.
+  file(REAL_PATH ${LIBTORCH_CPU_LIBRARY} library)
+  file(SIZE ${library} size)
+  set(record ${PROJECT_BINARY_DIR}/${shared}/libtorch.txt)
+  file(WRITE ${record} "${library}\n${size}\n")
+
+  # Where the compiler brings a libstdc++ that is newer than the system's, a Python must load that one first.
+  find_file(CXX_RUNTIME libstdc++.so.6 PATHS ${CMAKE_BUILD_RPATH} NO_DEFAULT_PATH)
+  if(CXX_RUNTIME)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+    file(CREATE_LINK ${CXX_RUNTIME} ${PROJECT_BINARY_DIR}/lib/libstdc++.so.6 SYMBOLIC)
+    if(NOT OPBENCH_COPY_LIBRARIES)
+      install(FILES ${PROJECT_BINARY_DIR}/lib/libstdc++.so.6 DESTINATION lib COMPONENT worker)
+    endif()
+  endif()
+
   set(installed_libtorch ${LIBTORCH_PREFIX})
-  if(LIBTORCH_PREFIX MATCHES "^${checkout_pattern}" AND NOT SKBUILD)
+  if(NOT LIBTORCH_PREFIX MATCHES "^${checkout_pattern}")
+    install(FILES ${record} DESTINATION ${shared} COMPONENT worker)
+  else()
     set(installed_libtorch "\${PACKAGE_PREFIX_DIR}/${private}")
     # These are opened at run time, so no dependency list names them.
     file(GLOB opened ${LIBTORCH_LIBRARY_DIR}/libmkl_*.so.* ${LIBTORCH_LIBRARY_DIR}/libtorch_cuda_linalg.so
@@ -58,9 +103,7 @@ if(OPBENCH_WORKER)
                       ${LIBTORCH_INCLUDE_DIR}/torch DESTINATION ${private}/include COMPONENT worker)
   endif()
 
-  set(package lib/cmake/opbench)
   configure_package_config_file(cmake/opbenchConfig.cmake.in opbenchConfig.cmake INSTALL_DESTINATION ${package})
-  write_basic_package_version_file(opbenchConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
   install(EXPORT worker NAMESPACE opbench:: FILE opbenchTargets.cmake DESTINATION ${package} COMPONENT worker)
   install(FILES ${PROJECT_BINARY_DIR}/opbenchConfig.cmake ${PROJECT_BINARY_DIR}/opbenchConfigVersion.cmake
                 cmake/FindLibtorch.cmake DESTINATION ${package} COMPONENT worker)

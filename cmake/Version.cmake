@@ -9,6 +9,9 @@ endif()
 if(described)
   set(commit ${described})
 endif()
+# The copy of the sources that is installed has no repository, and takes this file along.
+cmake_path(REPLACE_FILENAME OUTPUT COMMIT OUTPUT_VARIABLE record)
+file(CONFIGURE OUTPUT ${record} @ONLY CONTENT "@commit@\n")
 file(CONFIGURE OUTPUT ${OUTPUT} @ONLY CONTENT [[
 #include "protocol/version.h"
 const char* const opbench::release = "@VERSION@";

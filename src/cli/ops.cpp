@@ -3,7 +3,7 @@
 #include <iostream>
 #include <memory>
 
-#include "cli/commands.h"
+#include "cli/run.h"
 #include "client/worker.h"
 #include "protocol/catalog.h"
 #include "spec/syntax/document.h"
@@ -44,9 +44,10 @@ void add_ops(CLI::App& program) {
   command
       .add_flag("--template", flags->make_template, "Print a config to start from, for the operator PATTERN")
       ->needs(pattern);
-  add_repeated(command, "--load", flags->worker.setup.libraries, "A library of operators. May be repeated")
-      ->type_name("LIB.so");
-  command.add_option("--worker", flags->worker.program, "The opbench-worker to ask")->type_name("PATH");
+  add_repeated(command, "--load", flags->worker.setup.libraries,
+               "A library or a Python file of operators. May be repeated")
+      ->type_name("LIB.so|FILE.py");
+  add_pytorch_flags(command, flags->worker);
   add_format_flag(command, flags->format);
   on_run(command,
          [flags] { return flags->make_template ? print_template(*flags) : print_operators(*flags); });

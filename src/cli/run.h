@@ -15,7 +15,9 @@ namespace opbench::cli {
 void add_source_flags(CLI::App& command, spec::Sources& sources);
 /// -r, -s, --filter, --shard.
 void add_selection_flags(CLI::App& command, sweep::Selection& selection);
-/// -d, --worker, --threads, --pin, --load, --timeout, --tf32, --autotune, --malloc, --flush-size.
+/// --python, --worker.
+void add_pytorch_flags(CLI::App& command, client::WorkerOptions& worker);
+/// Those, and -d, --threads, --pin, --load, --timeout, --tf32, --autotune, --malloc, --flush-size.
 void add_worker_flags(CLI::App& command, client::WorkerOptions& worker);
 /// -w, -i, -b, --exec-mode, --cache, --max-time, --metric, --cuda-graph, --rotate, --seed, --no-grad.
 void add_settings_flags(CLI::App& command, protocol::Settings& settings);

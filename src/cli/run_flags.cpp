@@ -105,6 +105,14 @@ void add_selection_flags(CLI::App& command, sweep::Selection& selection) {
       "Only this share of the cases; I counts from 0");
 }
 
+void add_pytorch_flags(CLI::App& command, client::WorkerOptions& worker) {
+  command
+      .add_option("--python", worker.python, "Use this Python's PyTorch; its worker is built on first use")
+      ->type_name("PATH");
+  command.add_option("--worker", worker.program, "The opbench-worker to use [the one beside opbench]")
+      ->type_name("PATH");
+}
+
 void add_worker_flags(CLI::App& command, client::WorkerOptions& worker) {
   auto& setup = worker.setup;
   command.option_defaults()->group("Worker");
@@ -114,11 +122,10 @@ void add_worker_flags(CLI::App& command, client::WorkerOptions& worker) {
   add_parsed(
       command, "--pin", "CPUS", [&](const auto& text) { setup.pin = cpu_list(text); },
       "Run on these CPUs, as 0-3,8");
-  add_repeated(command, "--load", setup.libraries, "A library of operators. May be repeated")
-      ->type_name("LIB.so");
+  add_repeated(command, "--load", setup.libraries, "A library or a Python file of operators. May be repeated")
+      ->type_name("LIB.so|FILE.py");
   add_number(command, "--timeout", worker.timeout, 1e-3, 1e9, "Give up on a case after this long");
-  command.add_option("--worker", worker.program, "The opbench-worker to use [the one beside opbench]")
-      ->type_name("PATH");
+  add_pytorch_flags(command, worker);
   add_choice(command, "--malloc", setup.malloc, "Keep freed memory, or page outputs in as any program does");
   command.add_flag("--tf32", setup.tf32, "Let float32 matmuls and convolutions use TF32 on a GPU");
   command.add_flag("--autotune", setup.autotune, "Let cuDNN or MIOpen try algorithms and keep the fastest");

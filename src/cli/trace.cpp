@@ -2,6 +2,7 @@
 #include <iostream>
 #include <memory>
 
+#include "cli/run.h"
 #include "cli/trace_flags.h"
 #include "os/output.h"
 #include "trace/calls/graph.h"
@@ -101,10 +102,8 @@ void add_trace(CLI::App& program) {
   add_repeated(*extract, "--load", flags->worker.setup.libraries,
                "A library that has a Kineto trace's custom operators. May be repeated")
       ->type_name("LIB.so");
-  extract
-      ->add_option("--worker", flags->worker.program,
-                   "The opbench-worker whose overloads a Kineto trace is matched to")
-      ->type_name("PATH");
+  add_pytorch_flags(*extract, flags->worker);
+  extract->get_option("--worker")->description("The worker whose overloads a Kineto trace is matched to");
   add("graph", "Write a trace's data flow as Graphviz DOT", "The DOT file. Default: standard output",
       trace_graph);
 }

@@ -28,7 +28,9 @@ std::pair<os::Descriptor, os::Descriptor> socket_pair() {
 }
 
 os::Command command_for(const WorkerOptions& options) {
-  return {.argv = {options.resolved_program(), "--serve"}, .environment = options.full_environment()};
+  os::Command command{.argv = options.command(), .environment = options.full_environment()};
+  command.argv.emplace_back("--serve");
+  return command;
 }
 
 }  // namespace
@@ -119,14 +121,6 @@ class Worker::Connection {
   bool killed_ = false, paused_ = false;
 };
 
-std::filesystem::path WorkerOptions::resolved_program() const {
-  const auto wanted = program.empty() ? os::own_program().replace_filename("opbench-worker") : program;
-  if (const auto found = os::find_program(wanted)) return std::filesystem::absolute(*found);
-  if (const auto here = os::find_program("." / wanted)) return std::filesystem::absolute(*here);
-  throw InputError(fmt::format("the worker {} is missing or not executable. {}", wanted.string(),
-                               program.empty() ? "Build it, or name one with --worker" : "Check its path"));
-}
-
 std::vector<std::string> WorkerOptions::full_environment() const {
   // These size thread pools as libraries load, before the worker's own code can.
   std::vector<std::string> entries{fmt::format("OMP_NUM_THREADS={}", setup.threads),
@@ -161,7 +155,7 @@ void Worker::pause() {
 
 void Worker::start() {
   const auto refuse = [&](const std::string& reason) {
-    return InputError(fmt::format("{} cannot start: {}", options_.resolved_program().string(), reason));
+    return InputError(fmt::format("{} cannot start: {}", text::shell_command(options_.command()), reason));
   };
   // Loading libtorch from a network file system can take minutes, which is no case's fault.
   const Seconds patience(std::max(options_.timeout.value_or(0), 600.0));

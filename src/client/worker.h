@@ -14,13 +14,18 @@
 namespace opbench::client {
 
 struct WorkerOptions {
-  std::filesystem::path program;         ///< Empty: the opbench-worker beside this program.
+  /// Empty: the opbench-worker beside this program, or the one for `python`. A socket is a worker that is
+  /// running already, such as the Python process that called opbench.compare.
+  std::filesystem::path program;
   std::vector<std::string> environment;  ///< "NAME=VALUE" entries.
   protocol::WorkerSetup setup;
   std::optional<double> timeout;  ///< Seconds that one request may take.
+  std::filesystem::path python;   ///< The interpreter whose PyTorch is wanted. Empty: the default one.
+  bool hosted = false;            ///< Some case needs Python. See sweep::worker_for.
 
-  /// The program that is started. Throws InputError if there is none.
-  std::filesystem::path resolved_program() const;
+  /// The words that start the worker, to which its arguments are added. The first call for a PyTorch may
+  /// build its worker, which takes minutes. Throws InputError if there is none, and os::Interrupted.
+  std::vector<std::string> command() const;
   /// `environment`, and what the setup needs there.
   std::vector<std::string> full_environment() const;
 };

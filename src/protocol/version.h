@@ -7,7 +7,7 @@ extern const char* const release;
 extern const char* const commit;
 
 inline constexpr auto how_to_rebuild =
-    "Rebuild it against the PyTorch that is there now: run scripts/opbench again, or for a pip install, "
-    "pip install --force-reinstall --no-deps --no-cache-dir from opbench's source";
+    "Rebuild it against the PyTorch that is there now, or name a Python that has it with --python, and "
+    "opbench will";
 
 }  // namespace opbench

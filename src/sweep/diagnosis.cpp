@@ -97,7 +97,7 @@ std::vector<Finding> diagnose_worker(const client::WorkerOptions& options, bool 
     caches.push_back(fmt::format("L{} {}", level, text::bytes(bytes)));
   std::vector<Finding> found{
       {"worker", Health::ok,
-       fmt::format("{} ({})", options.resolved_program().string(), info.opbench_commit)},
+       fmt::format("{} ({})", text::shell_command(options.command()), info.opbench_commit)},
       {"libtorch", Health::ok, fmt::format("{} in {}", info.libtorch_version, info.libtorch_path)},
       {"cpu", Health::ok,
        fmt::format("{}, {} CPUs, {}", os::cpu_model(), os::allowed_cpus().size(), text::join(caches, ", "))}};

@@ -19,9 +19,9 @@ namespace {
 
 using Workers = std::vector<std::unique_ptr<client::Worker>>;
 
-Workers start_workers(const Options& options) {
+Workers start_workers(const Options& options, const Chosen& chosen) {
+  auto worker = worker_for(options.worker, chosen.cases());
   const auto start = [&](const std::string& device) {
-    auto worker = options.worker;
     worker.setup.device = device;
     return std::make_unique<client::Worker>(worker);
   };
@@ -223,7 +223,7 @@ Outcome run(const spec::Sweep& sweep, const Options& options, const FollowUps& f
   os::catch_interrupts();
   if (options.destination.force) protect_inputs(sweep, options.worker);
   results::Writer file(outcome.file, options.destination.existing());
-  const Workers workers = start_workers(options);
+  const Workers workers = start_workers(options, chosen);
   client::Worker& first = *workers.front();
   auto header = make_header(options, first.info());
   header.options.cases = static_cast<std::int64_t>(chosen.size);

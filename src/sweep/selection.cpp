@@ -10,6 +10,7 @@
 
 #include "os/output.h"
 #include "os/process.h"
+#include "spec/case/python_name.h"
 #include "spec/syntax/operator_log.h"
 #include "text/hash.h"
 #include "text/pattern.h"
@@ -134,6 +135,12 @@ Chosen choose(const spec::Sweep& sweep, const Selection& selection) {
     if (selection.shard.count > 1) chosen.sweep_hash = text::hexadecimal(hashes);
   }
   return chosen;
+}
+
+client::WorkerOptions worker_for(client::WorkerOptions options, const spec::Cursor& cases) {
+  for (auto c = cases(); c && !options.hosted; c = cases()) options.hosted = spec::needs_python(*c);
+  options.command();
+  return options;
 }
 
 void resolve(client::Worker& worker, const spec::Cursor& cases) {

@@ -39,6 +39,10 @@ spec::Sweep read_configs(spec::Sources sources);
 /// Throws InputError for an id or a filter that matches nothing.
 Chosen choose(const spec::Sweep& sweep, const Selection& selection);
 
+/// `options` for a worker that can run these cases: one that Python hosts, if any of them needs that. The
+/// worker is built here if need be, so that no case's time limit pays for it. Throws InputError.
+client::WorkerOptions worker_for(client::WorkerOptions options, const spec::Cursor& cases);
+
 /// Has the worker check every case's operator and arguments. Throws InputError.
 void resolve(client::Worker& worker, const spec::Cursor& cases);
 

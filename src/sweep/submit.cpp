@@ -16,7 +16,7 @@ void check_operators_here(client::WorkerOptions options, const Chosen& chosen) {
   options.setup = {.libraries = options.setup.libraries};
   std::optional<client::Worker> worker;
   try {
-    worker.emplace(options);
+    worker.emplace(worker_for(options, chosen.cases()));
   } catch (const InputError& error) {
     spdlog::warn("the operators are not checked before the job starts: {}", error.what());
     return;

@@ -1,6 +1,6 @@
-"""The programs in a wheel, and the commands that hand their process over to them.
+"""The program in a wheel, and the commands that hand their process over to it or to a worker.
 
-This is apart from the opbench package so that a command does not import torch.
+This is apart from the opbench package so that a PYTHONPATH into a checkout cannot shadow it.
 """
 
 import os
@@ -10,18 +10,25 @@ from pathlib import Path
 from typing import NoReturn
 
 PREFIX = Path(__file__).parent
-"""Holds the programs, headers and configs: the CMAKE_PREFIX_PATH for find_package(opbench)."""
+"""Holds the program, headers and configs: the CMAKE_PREFIX_PATH for find_package(opbench)."""
 
 
-def _become(name: str) -> NoReturn:
+def _become(program: Path) -> NoReturn:
     # Python ignores SIGPIPE, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execv(PREFIX / "bin" / name, sys.argv)
+    os.execv(program, sys.argv)
 
 
 def opbench() -> NoReturn:
-    _become("opbench")
+    os.environ["OPBENCH_PYTHON"] = sys.executable
+    _become(PREFIX / "bin/opbench")
 
 
 def worker() -> NoReturn:
-    _become("opbench-worker")
+    import subprocess
+
+    finder = PREFIX / "share/opbench/source/python/opbench/_native.py"
+    found = subprocess.run([sys.executable, finder], stdout=subprocess.PIPE)
+    if found.returncode != 0:
+        sys.exit(found.returncode)
+    _become(Path(os.fsdecode(found.stdout.splitlines()[-1]), "bin/opbench-worker"))

@@ -28,8 +28,8 @@ class BatchEmitter : public AfterTiming {
     requests.reserve(cases.size());
     for (const auto& c : cases) requests.push_back({calls_of(c, 5, 10)});
     write_batch(*output_, worker.options().setup, requests);
-    spdlog::info("wrote a batch of {} cases. Run it under any tool: TOOL {}", cases.size(),
-                 text::shell_command({worker.options().resolved_program(), path_}));
+    spdlog::info("wrote a batch of {} cases. Run it under any tool: TOOL {} {}", cases.size(),
+                 text::shell_command(worker.options().command()), text::shell_quote(path_.string()));
   }
 
   std::filesystem::path path_;

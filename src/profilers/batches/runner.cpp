@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <span>
 
 #include "os/interrupt.h"
 #include "os/output.h"
@@ -81,11 +82,18 @@ void Runner::read_arguments(const ToolOptions& options, const BatchOptions& batc
     }
   }
   Strings& child = launch_.child = split_as_shell(batch.command, "--batch-cmd");
-  const auto program = child.empty() ? worker_.resolved_program() : os::find_program(child[0]);
+  const bool own_worker = child.empty();
+  if (own_worker) child = worker_.command();
+  const auto program = os::find_program(child[0]);
   if (!program) throw InputError("--batch-cmd: " + child[0] + " was not found");
-  child.resize(std::max<std::size_t>(child.size(), 1));
   child[0] = std::filesystem::absolute(*program);
   if (!tool_.reparses_command) return;
+  if (own_worker && child.size() > 1) {
+    // A Python finds its environment by the path that started it, so its folder's folder is what is linked.
+    const std::filesystem::path python = child[0], environment = python.parent_path().parent_path();
+    child[0] = plain(environment) / python.lexically_relative(environment);
+    for (auto& path : std::span(child).subspan(1)) path = plain(path);
+  }
   child[0] = plain(child[0]);
   for (const auto& word : child) {
     if (text::shell_quote(word) != word)
