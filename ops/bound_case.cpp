@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/baseline_inputs.h"
 #include "ops/bind/bind.h"
 #include "ops/catalog/names.h"
 #include "ops/catalog/overload_choice.h"
@@ -150,7 +151,30 @@ void settle_tensors(BoundCase& bound, NamedValues& values, const std::string& op
   }
 }
 
+BoundCase bind_calls(const std::string& op_name, spec::Calls calls, const spec::Case& c,
+                     const BuildOptions& options) {
+  auto bound = find_operator(op_name, std::move(calls));
+  const auto& op = bound.overload != nullptr ? bound.overload->handle.operator_name().name : op_name;
+  if (bound.overload != nullptr) {
+    make_valid(op, bound.input, options.seed);
+    place_factory(bound, options.device);
+    if (options.reference) keep_meaning_in_float64(op, bound.input);
+  }
+  bound.grad_mode = !options.no_grad && !bound.signature().in_place;
+  settle_tensors(bound, bound.build, op, c, options.no_grad);
+  settle_tensors(bound, bound.input, op, c, options.no_grad);
+  return bound;
+}
+
 }  // namespace
+
+std::vector<spec::Tensor*> BoundCase::tensors() {
+  std::vector<spec::Tensor*> all;
+  for (auto* values : {&input, &build}) {
+    for (auto& item : values->items) std::ranges::copy(tensors_of(item.second), std::back_inserter(all));
+  }
+  return all;
+}
 
 BoundCase bind_case(const spec::Case& c, const BuildOptions& options) {
   auto calls = spec::parse_calls(c.config);
@@ -158,16 +182,11 @@ BoundCase bind_case(const spec::Case& c, const BuildOptions& options) {
     ScalarDrawer drawer(c, options.seed);
     drawer.draw(calls.build);
     drawer.draw(calls.input);
-    auto bound = find_operator(c.op_name, std::move(calls));
-    const auto& op = bound.overload != nullptr ? bound.overload->handle.operator_name().name : c.op_name;
-    if (bound.overload != nullptr) {
-      make_valid(op, bound.input, options.seed);
-      place_factory(bound, options.device);
-      if (options.reference) keep_meaning_in_float64(op, bound.input);
-    }
-    bound.grad_mode = !options.no_grad && !bound.signature().in_place;
-    settle_tensors(bound, bound.build, op, c, options.no_grad);
-    settle_tensors(bound, bound.input, op, c, options.no_grad);
+    if (c.op_name == c.baseline_op()) return bind_calls(c.op_name, std::move(calls), c, options);
+    number_tensors(calls);
+    auto baseline = bind_calls(c.baseline_op(), calls, c, options);
+    auto bound = bind_calls(c.op_name, std::move(calls), c, options);
+    copy_inputs(baseline, bound);
     return bound;
   } catch (const InputError& error) {
     refuse_case(c, error.what());

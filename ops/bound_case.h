@@ -22,6 +22,8 @@ struct BoundCase {
   std::vector<std::string> warnings;
 
   const Signature& signature() const { return overload != nullptr ? overload->signature : registered->input; }
+  /// In the order in which they are made.
+  std::vector<spec::Tensor*> tensors();
 };
 
 /// Throws InputError, which begins with the case's origin.

@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <c10/core/GradMode.h>
 
+#include "ops/autocast.h"
 #include "ops/bind/stack.h"
 #include "ops/bound_case.h"
 #include "ops/rules/operator_rules.h"
@@ -58,16 +59,6 @@ void bind_dispatcher(BoundCase& bound, Workload& workload) {
   };
 }
 
-std::vector<const spec::Tensor*> tensors_to_make(BoundCase& bound) {
-  std::vector<const spec::Tensor*> tensors;
-  for (auto* values : {&bound.input, &bound.build}) {
-    for (auto& item : values->items) {
-      for (const auto* tensor : tensors_of(item.second)) tensors.push_back(tensor);
-    }
-  }
-  return tensors;
-}
-
 Setup setup_of(const spec::Case& c, const BuildOptions& options) {
   return {.device = options.device,
           .seed = options.seed,
@@ -105,7 +96,8 @@ Workload build_workload(const spec::Case& c, BuildOptions options) {
 
   const auto maker = std::make_shared<inputs::TensorMaker>(
       inputs::TensorMaker{options.device, options.seed, options.reference, c.directory});
-  maker->check_room(tensors_to_make(bound));
+  const auto tensors = bound.tensors();
+  maker->check_room({tensors.begin(), tensors.end()});
   StackMaker make_stack{std::ref(*maker), options.reference, options.reference};
   auto input = make_stack(bound.signature(), bound.input);
   Workload workload{.arguments = input.values,
@@ -116,6 +108,7 @@ Workload build_workload(const spec::Case& c, BuildOptions options) {
   if (bound.overload != nullptr) {
     bind_dispatcher(bound, workload);
     for (const auto& add : bound.side_calls) add(workload);
+    add_autocast(c, options, workload);
     return workload;
   }
   auto setup = setup_of(c, options);
@@ -128,6 +121,7 @@ Workload build_workload(const spec::Case& c, BuildOptions options) {
   };
   bound.registered->op.prepare(setup, workload);
   TORCH_CHECK(workload.call, c.op_name, ": its prepare function set no call");
+  add_autocast(c, options, workload);
   return workload;
 }
 

@@ -34,8 +34,10 @@ void add_merge(CLI::App& program) {
   command.add_flag("--force", flags->force, "Replace it if it exists");
   add_repeated(command, "-c,--config", flags->sources.files,
                "The sweep's config, to name the cases that are missing");
-  add_repeated(command, "--axis", flags->sources.axis_overrides, "As the sweep was given it")
-      ->needs("--config");
+  for (const auto& [name, values] : {std::pair{"--axis", &flags->sources.axis_overrides},
+                                     {"--variant", &flags->sources.variants},
+                                     {"--set", &flags->sources.settings}})
+    add_repeated(command, name, *values, "As the sweep was given it")->needs("--config");
   on_run(command, [flags] { return run_merge(*flags); });
 }
 

@@ -11,7 +11,7 @@ namespace opbench::cli {
 
 // Flags that several commands share. What they are given must outlive the parse.
 
-/// -c, --op, --axis.
+/// -c, --op, --axis, --variant, --set.
 void add_source_flags(CLI::App& command, spec::Sources& sources);
 /// -r, -s, --filter, --shard.
 void add_selection_flags(CLI::App& command, sweep::Selection& selection);

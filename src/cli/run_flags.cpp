@@ -92,6 +92,12 @@ void add_source_flags(CLI::App& command, spec::Sources& sources) {
       ->type_name("NAME ARG...");
   add_repeated(command, "--axis", sources.axis_overrides, "Replace an axis's values. May be repeated")
       ->type_name("NAME=V1,V2");
+  add_repeated(command, "--variant", sources.variants,
+               "Another operator for the same arguments. May be repeated")
+      ->type_name("[NAME=]OP");
+  add_repeated(command, "--set", sources.settings,
+               "Sweep a setting, as threads=1,2 or autocast=off,bfloat16. May be repeated")
+      ->type_name("NAME=V1,V2");
 }
 
 void add_selection_flags(CLI::App& command, sweep::Selection& selection) {

@@ -36,6 +36,7 @@ inline constexpr Topic topics[] = {
     {"autograd off", Severity::caveat, "use --no-grad to time the other cases alike"},
     {"alias", Severity::caveat, "time the operator's out-of-place form instead"},
     {"not FBGEMM", Severity::caveat, "to time the fused kernels, --load FBGEMM's library"},
+    {"no attention", Severity::caveat, "leave the sdpa setting out for this case"},
     {"packed weights", Severity::misleading, "compare it only with --cache warm"},
     {"stateful", Severity::misleading, "if it grows, as a cache does, so does the time"},
     {"skipped", Severity::misleading, "the time leaves them out"},

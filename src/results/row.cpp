@@ -73,6 +73,15 @@ void take_into(Json& line, const char* name, std::optional<T>& field) {
   if (const Json value = take(line, name); !value.is_null()) field = value.get<T>();
 }
 
+void take_variant(Json& line, spec::Case& subject) {
+  if (line.contains("baseline") && line.contains("variant")) {
+    const Json baseline = take(line, "baseline");
+    subject.variant = {.name = take(line, "variant").get<std::string>(),
+                       .baseline_op = baseline.at("op_name").get<std::string>(),
+                       .baseline_key = baseline.at("key").get<std::string>()};
+  }
+}
+
 /// The fields that are written and read as they are. One that is added here needs no other code.
 template <typename AnyRow, typename Visit>
 void for_plain_fields(AnyRow& row, const Visit& visit) {
@@ -117,10 +126,15 @@ Json line_of(const Row& row) {
   }
   Json line = Json::object();
   // Growing an ordered object copies its values.
-  line.get_ref<Json::object_t&>().reserve(24 + row.foreign.size());
+  line.get_ref<Json::object_t&>().reserve(28 + row.foreign.size());
   line["op_name"] = row.subject.op_name;
   line["id"] = row.subject.id;
   line["key"] = row.subject.key;
+  if (const auto& variant = row.subject.variant) {
+    line["variant"] = variant->name;
+    line["baseline"] = {{"op_name", variant->baseline_op}, {"key", variant->baseline_key}};
+  }
+  if (!row.subject.settings.empty()) line["settings"] = row.subject.settings;
   line["status"] = row.status;
   if (!row.error.empty()) line["error"] = row.error;
   line["repeat"] = row.repeat;
@@ -146,6 +160,8 @@ Row row_from(Json line) try {
   take_into(line, "id", row.subject.id);
   take_into(line, "key", row.subject.key);
   row.subject.config = take(line, "config");
+  take_variant(line, row.subject);
+  take_into(line, "settings", row.subject.settings);
   take_into(line, "status", row.status);
   take_into(line, "error", row.error);
   take_into(line, "repeat", row.repeat);

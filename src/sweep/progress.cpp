@@ -31,7 +31,7 @@ Progress::Progress(std::uint64_t total)
 Progress::~Progress() { clear(); }
 
 bool Progress::is_due(std::chrono::milliseconds interval) {
-  const auto now = Clock::now();
+  const auto now = std::chrono::steady_clock::now();
   if (now - shown_ < interval) return false;
   shown_ = now;
   return true;
@@ -40,7 +40,8 @@ bool Progress::is_due(std::chrono::milliseconds interval) {
 std::string Progress::time_left() const {
   if (done_ == 0 || done_ >= total_) return "";
   const double cases_to_go = static_cast<double>(total_ - done_) / static_cast<double>(done_);
-  const auto seconds = static_cast<long>(Seconds(Clock::now() - began_).count() * cases_to_go) + 1;
+  const auto seconds =
+      static_cast<long>(Seconds(std::chrono::steady_clock::now() - began_).count() * cases_to_go) + 1;
   return fmt::format(", {}:{:02}:{:02} left", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 

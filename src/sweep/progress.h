@@ -23,13 +23,12 @@ class Progress {
   void clear();
 
  private:
-  using Clock = std::chrono::steady_clock;
   bool is_due(std::chrono::milliseconds interval);
   std::string time_left() const;
 
   std::uint64_t total_, done_ = 0;
   bool as_bar_, drawn_ = false;
-  Clock::time_point began_ = Clock::now(), shown_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now(), shown_;
 };
 
 }  // namespace opbench::sweep

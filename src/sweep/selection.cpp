@@ -31,10 +31,13 @@ std::string or_shipped(const std::filesystem::path& given) {
   return shipped;
 }
 
-bool matches(const text::Pattern& pattern, const spec::Case& c) {
-  std::vector<std::string> parts{c.op_name, full_id(c), spec::describe(c.config)};
-  for (const auto& [name, value] : c.axes.items())
-    parts.push_back(name + '=' + (value.is_string() ? value.get<std::string>() : to_line(value)));
+bool matches(const text::Pattern& pattern, const spec::Case& c, bool among_variants) {
+  std::vector<std::string> parts{c.baseline_op(), full_id(c), spec::describe(c.config)};
+  for (const Json& values : {c.axes, Json(c.settings)}) {
+    for (const auto& [name, value] : values.items())
+      parts.push_back(name + '=' + (value.is_string() ? value.get<std::string>() : to_line(value)));
+  }
+  if (among_variants) parts.push_back("variant=" + (c.variant ? c.variant->name : spec::baseline_name));
   // Each part is tried alone too, so that "M=64$" and "^torch.mm$" mean what they seem to.
   return pattern.found_in(text::join(std::span(parts).subspan(1), " ")) ||
          std::ranges::any_of(parts, [&](const auto& part) { return pattern.found_in(part); });
@@ -48,7 +51,7 @@ std::uint64_t position_of(const spec::Sweep& sweep, const std::string& id, const
   const bool has_operator = std::ranges::count(id, '|') > 2;
   for (const auto next = sweep.cases(); const auto c = next(); ++position) {
     const auto full = full_id(*c);
-    if ((id == full || id == c->id) && found.size() < 4) {
+    if ((id == full || (id == c->id && !c->variant)) && found.size() < 4) {
       found.push_back(full);
       found_at = position;
     }
@@ -83,7 +86,8 @@ Shard Shard::parse(const std::string& text) {
   return shard;
 }
 
-bool Shard::holds(const std::string& key) const {
+bool Shard::holds(const spec::Case& c) const {
+  const std::string& key = c.variant ? c.variant->baseline_key : c.key;
   // FNV-1a. Shards that were begun by one release are resumed by the next, so this must never change.
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const unsigned char byte : key) hash = (hash ^ byte) * 0x100000001b3;
@@ -108,11 +112,13 @@ Chosen choose(const spec::Sweep& sweep, const Selection& selection) {
   }
   const auto pattern =
       selection.filter.empty() ? nullptr : std::make_shared<const text::Pattern>(selection.filter);
+  const bool among_variants = sweep.has_variants();
   const auto in_shard = [=](const Shard& shard) -> spec::Cursor {
     return [=, next = sweep.cases(), position = std::uint64_t{0}]() mutable -> std::optional<spec::Case> {
       while (position < stop) {
         auto c = next();
-        if (position++ >= first && shard.holds(c->key) && (!pattern || matches(*pattern, *c))) return c;
+        if (position++ >= first && shard.holds(*c) && (!pattern || matches(*pattern, *c, among_variants)))
+          return c;
       }
       return std::nullopt;
     };
@@ -129,7 +135,7 @@ Chosen choose(const spec::Sweep& sweep, const Selection& selection) {
     chosen.size = 0;
     std::uint64_t hashes = 0;
     for (const auto next = in_shard({}); const auto c = next();) {
-      chosen.size += selection.shard.holds(c->key);
+      chosen.size += selection.shard.holds(*c);
       hashes += text::stable_hash(c->key);
     }
     if (selection.shard.count > 1) chosen.sweep_hash = text::hexadecimal(hashes);
@@ -150,7 +156,7 @@ void resolve(client::Worker& worker, const spec::Cursor& cases) {
   for (auto c = cases(); c;) {
     protocol::Resolve batch;
     for (; c && batch.cases.size() < batch_size; c = cases()) {
-      if (!spec::is_logged_call(c->config)) batch.cases.push_back(std::move(*c));
+      if (!c->variant && !spec::is_logged_call(c->config)) batch.cases.push_back(std::move(*c));
     }
     try {
       for (auto& error : worker.ask(batch))

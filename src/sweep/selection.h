@@ -15,13 +15,14 @@ struct Shard {
 
   /// From "I/N". Throws InputError.
   static Shard parse(const std::string& text);
-  bool holds(const std::string& key) const;
+  /// Variants go with their baseline, so that one machine times them all.
+  bool holds(const spec::Case& c) const;
 };
 
 /// Which of a sweep's cases to run. Empty texts choose everything.
 struct Selection {
   std::string first_id, stop_id;  ///< With or without "OP|". The case at stop_id is left out.
-  std::string filter;             ///< A regular expression, searched for in "OP|ID ARGUMENTS AXIS=VALUE...".
+  std::string filter;             ///< A regular expression, searched for in "OP|ID ARGUMENTS NAME=VALUE...".
   Shard shard;
 };
 
@@ -43,7 +44,8 @@ Chosen choose(const spec::Sweep& sweep, const Selection& selection);
 /// worker is built here if need be, so that no case's time limit pays for it. Throws InputError.
 client::WorkerOptions worker_for(client::WorkerOptions options, const spec::Cursor& cases);
 
-/// Has the worker check every case's operator and arguments. Throws InputError.
+/// Has the worker check every case's operator, arguments and settings. It leaves out variants, each of which
+/// fails in its own row. Throws InputError.
 void resolve(client::Worker& worker, const spec::Cursor& cases);
 
 using results::full_id;

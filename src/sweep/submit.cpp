@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <ostream>
+#include <utility>
 
 #include "results/merge.h"
+#include "spec/case/device.h"
 #include "sweep/case_files.h"
 
 namespace opbench::sweep {
@@ -13,6 +15,12 @@ namespace {
 
 /// So that a wrong name costs no wait in the queue. A login node has no GPU, but can check a config.
 void check_operators_here(client::WorkerOptions options, const Chosen& chosen) {
+  const std::string device = spec::device_type(options.setup.device);
+  const auto without_settings = [&device, next = chosen.cases()] {
+    auto c = next();
+    if (c) spec::check_device(std::exchange(c->settings, {}), device);
+    return c;
+  };
   options.setup = {.libraries = options.setup.libraries};
   std::optional<client::Worker> worker;
   try {
@@ -21,7 +29,14 @@ void check_operators_here(client::WorkerOptions options, const Chosen& chosen) {
     spdlog::warn("the operators are not checked before the job starts: {}", error.what());
     return;
   }
-  resolve(*worker, chosen.cases());
+  resolve(*worker, without_settings);
+}
+
+int most_threads(const Chosen& chosen, int by_default) {
+  int most = 1;
+  for (const auto next = chosen.cases(); const auto c = next();)
+    most = std::max(most, c->settings.threads.value_or(by_default));
+  return most;
 }
 
 }  // namespace
@@ -31,8 +46,9 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
   const auto chosen = choose(sweep, options.selection);
   const auto file = options.destination.chosen_file();
   job.folder = std::filesystem::absolute(file).replace_extension().concat("_shards");
-  job.cpus = options.worker.setup.threads * std::max<int>(1, static_cast<int>(options.devices.size()));
-  if (!text::lower(options.worker.setup.device).starts_with("cpu") && !job.asks_for_gpu())
+  job.cpus = most_threads(chosen, options.worker.setup.threads) *
+             std::max<int>(1, static_cast<int>(options.devices.size()));
+  if (spec::device_type(options.worker.setup.device) != "cpu" && !job.asks_for_gpu())
     spdlog::warn("the job asks for no GPU, and on most clusters will see none. Add -- --gpus=1");
   if (how == Submission::print) {
     out << job.script();

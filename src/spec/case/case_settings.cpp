@@ -94,6 +94,23 @@ void from_json(const Json& json, CaseSettings& settings) {
   }
 }
 
+void check_device(const CaseSettings& settings, const std::string& device_type) {
+  // Switching off what the device never does is allowed where off is also the default.
+  CaseSettings idle;
+  if (device_type == "cpu") {
+    if (settings.tf32 == true) idle.tf32 = true;
+    idle.cudnn = settings.cudnn;
+    if (settings.sdpa == Attention::efficient || settings.sdpa == Attention::cudnn) idle.sdpa = settings.sdpa;
+  } else {
+    idle.mkldnn = settings.mkldnn;
+    if (settings.flush_denormal == true) idle.flush_denormal = true;
+  }
+  if (idle.empty()) return;
+  throw InputError(
+      text::concat("the setting ", describe(idle), " cannot take effect on a ",
+                   device_type == "cpu" ? "CPU. Leave it out, or add -d cuda" : "GPU. Leave it out"));
+}
+
 std::string describe(const CaseSettings& settings) {
   std::vector<std::string> pairs;
   const Json given = settings;

@@ -51,6 +51,9 @@ void to_json(Json& json, const CaseSettings& settings);
 /// Sets those that an object names, and leaves the others. Throws Fault.
 void from_json(const Json& json, CaseSettings& settings);
 
+/// Throws InputError for a setting that cannot take effect on this type of device, "cpu" or "cuda".
+void check_device(const CaseSettings& settings, const std::string& device_type);
+
 /// "threads=2 autocast=bfloat16". Empty if none is given.
 std::string describe(const CaseSettings& settings);
 

@@ -7,6 +7,7 @@
 #include "spec/case/field.h"
 #include "spec/case/notation.h"
 #include "text/hash.h"
+#include "text/strings.h"
 
 namespace opbench::spec {
 
@@ -45,9 +46,15 @@ struct KeyMaker::Seen {
 KeyMaker::KeyMaker() : seen_(std::make_unique<Seen>()) {}
 KeyMaker::~KeyMaker() = default;
 
-std::string KeyMaker::next(const std::string& op_name, const Json& config) {
-  const std::uint64_t hash = content_hash(op_name, config);
+std::string KeyMaker::next(const std::string& op_name, const Json& config, const CaseSettings& settings) {
+  std::uint64_t hash = content_hash(op_name, config);
+  if (!settings.empty()) hash = text::stable_hash(text::hexadecimal(hash) + '\n' + describe(settings));
   return text::hexadecimal(hash) + "-" + std::to_string(seen_->occurrence(hash));
+}
+
+std::string key_of_variant(const Variant& variant, const std::string& op_name, const CaseSettings& settings) {
+  const std::vector parts{variant.baseline_key, variant.name, op_name, describe(settings)};
+  return text::hexadecimal(text::stable_hash(text::join(parts, "\n"))) + "-0";
 }
 
 }  // namespace opbench::spec

@@ -151,6 +151,31 @@ AxisOverride parse_axis_override(const std::string& text) {
   }
 }
 
+Json parse_setting_flag(const std::string& text) {
+  const auto sign = text.find('=');
+  const std::string name(text::trim(std::string_view(text).substr(0, sign)));
+  if (sign == std::string::npos || !is_identifier(name) || is_note(name))
+    throw InputError("expected SETTING=VALUES, such as threads=1,2.");
+  return Json::object({{name, parse_axis_values(text::trim(std::string_view(text).substr(sign + 1)))}});
+}
+
+std::pair<std::string, Json> parse_variant_flag(const std::string& text) {
+  // A lambda's own text may hold = and braces.
+  const auto is_lambda = [](std::string_view op) {
+    return op.starts_with("lambda") && op.find_first_of(" *:") == std::string_view("lambda").size();
+  };
+  std::string_view op = text::trim(text), name = op;
+  if (const auto sign = op.find_first_of("={:/"); !is_lambda(op) && sign != op.npos && op[sign] == '=') {
+    name = text::trim(op.substr(0, sign));
+    op = text::trim(op.substr(sign + 1));
+  }
+  const auto brace = op.find('{');
+  if (is_lambda(op) || brace == op.npos) return {std::string(name), op};
+  Json variant = Json::object({{"settings", parse_word(op.substr(brace))}});
+  if (brace > 0) variant["op"] = op.substr(0, brace);
+  return {std::string(name), std::move(variant)};
+}
+
 Json inline_config(const std::vector<std::string>& words, const std::vector<AxisOverride>& axes) {
   try {
     const std::string_view first = text::trim(words[0]);

@@ -42,10 +42,14 @@ std::vector<Entry> read_entries(const Json& list, const Config& config, const st
 }
 
 void read_config(const Json& source, Config& config, std::vector<AxisOverride>& overrides) {
-  check_keys(source, {"build", "input", "axes", "where"});
+  if (const Json* misplaced = find_field(source, "variants"))
+    throw Fault(*misplaced, R"("variants" belongs beside the operator's "config" list, not in it.)");
+  check_keys(source, {"build", "input", "axes", "where", "settings"});
   config.source = &source;
   if (const Json* axes = given(source, "axes")) config.axes = read_axes(*axes, source, overrides);
   if (const Json* where = given(source, "where")) config.where = compile_text(*where, config.axes.names);
+  if (const Json* settings = given(source, "settings"))
+    config.settings = compile_json(*settings, config.axes.names);
   if (const Json* build = given(source, "build"); build != nullptr && !build->empty()) {
     config.builds = read_entries(*build, config, "build", config.build_iterator);
   }
@@ -54,20 +58,29 @@ void read_config(const Json& source, Config& config, std::vector<AxisOverride>& 
   if (config.inputs.empty()) throw Fault(input, R"(there is nothing to run. Add an entry {"args": [...]}.)");
 }
 
+/// A variant's settings may use axes, so each config reads them for itself.
+void read_variants(const Json& variants, Config& config) {
+  for (const auto& [name, source] : as_object(variants)) {
+    if (!is_note(name, source))
+      config.variants.push_back(read_variant(name, source, config.op_name, config.axes.names));
+  }
+}
+
 void read_operator(const Document& document, const std::string& name, const Json& op,
                    std::vector<AxisOverride>& overrides, std::vector<Config>& configs) {
   if (name.empty() || name.find_first_of("|\r\n") != std::string::npos)
     throw Fault(op, shown(name) + " cannot name an operator.");
-  if (name == "axes" || name == "where")
+  if (name == "axes" || name == "where" || name == "settings")
     throw Fault(op, shown(name) + R"( belongs in an item of an operator's "config" list.)");
-  for (const std::string_view key : {"axes", "where", "build", "input"}) {
+  if (name == "variants") throw Fault(op, R"("variants" belongs in an operator, beside its "config" list.)");
+  for (const std::string_view key : {"axes", "where", "settings", "build", "input"}) {
     if (const Json* misplaced = find_field(op, key)) {
       throw Fault(*misplaced, shown(key) + R"( belongs in an item of the "config" list: {"config": [{)" +
                                   shown(key) + ": ...}]}.");
     }
   }
-  check_keys(op,
-             {"config", "build_iterator", "input_iterator", "build_data_generator", "input_data_generator"});
+  check_keys(op, {"config", "variants", "build_iterator", "input_iterator", "build_data_generator",
+                  "input_data_generator"});
   check_generator(op, "build_data_generator");
   check_generator(op, "input_data_generator");
   Config blank{.document = &document, .op_name = name};
@@ -77,7 +90,10 @@ void read_operator(const Document& document, const std::string& name, const Json
       name == "SplitTableBatchedEmbeddingBagsCodegen" ? Iterator::embedding_tables : Iterator::plain);
   const Json& list = require_field(op, "config");
   if (as_list(list).empty()) throw Fault(list, R"(there is nothing to run. Add an item {"input": [...]}.)");
-  for (const Json& source : as_list(list)) read_config(source, configs.emplace_back(blank), overrides);
+  for (const Json& source : as_list(list)) {
+    read_config(source, configs.emplace_back(blank), overrides);
+    if (const Json* variants = given(op, "variants")) read_variants(*variants, configs.back());
+  }
 }
 
 void set_origins(const Document& document, std::vector<Config>& configs) {

@@ -7,6 +7,7 @@
 
 #include "spec/expand/axes.h"
 #include "spec/expand/entry.h"
+#include "spec/expand/variants.h"
 #include "spec/syntax/document.h"
 
 namespace opbench::spec {
@@ -23,7 +24,10 @@ struct Config {
   std::string device = "cpu";  ///< The value of $DEVICE.
   Iterator build_iterator = Iterator::plain, input_iterator = Iterator::plain;
   Axes axes;
-  std::optional<JsonExpression> where;
+  std::optional<JsonExpression> where, settings;
+  const SettingSweep* swept =
+      nullptr;  ///< The --set flags. They replace `settings`, and a variant's replace them.
+  std::vector<VariantEntry> variants;
   std::vector<Entry> builds, inputs;
   std::vector<std::string> origins;  ///< One for each input.
 

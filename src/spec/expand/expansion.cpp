@@ -5,6 +5,7 @@
 
 #include "spec/case/call.h"
 #include "spec/case/field.h"
+#include "spec/case/key.h"
 #include "spec/case/recorded_step.h"
 #include "spec/syntax/bounds.h"
 
@@ -95,18 +96,30 @@ std::string Expansion::Position::id(Iterator iterator) const {
 
 bool Expansion::next_axes() {
   while (next_combination_ < config_.axes.product.size()) {
-    if (config_.select(next_combination_++, variables_)) {
-      ++next_number_;
-      return true;
-    }
+    if (config_.select(next_combination_++, variables_)) return true;
   }
   return false;
+}
+
+bool Expansion::next_settings() {
+  if (next_swept_ == 0 && !next_axes()) return false;
+  settings_ = {};
+  if (config_.settings) apply_settings(*config_.settings, variables_, settings_);
+  config_.swept->apply(next_swept_, settings_);
+  variant_settings_.clear();
+  for (const VariantEntry& variant : config_.variants) {
+    CaseSettings& own = variant_settings_.emplace_back(settings_);
+    if (variant.settings) apply_settings(*variant.settings, variables_, own);
+  }
+  next_swept_ = (next_swept_ + 1) % config_.swept->size();
+  ++next_number_;
+  return true;
 }
 
 bool Expansion::advance() {
   const bool started = next_combination_ > 0;
   if (!started || !input_at_.advance(config_.inputs)) {
-    if (!(started && build_at_.advance(config_.builds)) && !next_axes()) return false;
+    if (!(started && build_at_.advance(config_.builds)) && !next_settings()) return false;
     if (!config_.builds.empty()) {
       build_ = config_.builds[build_at_.entry].expand(build_at_.combination, variables_);
     } else if (const Json* empty = find_field(*config_.source, "build")) {
@@ -118,8 +131,10 @@ bool Expansion::advance() {
 }
 
 Case Expansion::take() {
-  Case result{
-      .op_name = config_.op_name, .origin = config_.origins[input_at_.entry], .directory = config_.directory};
+  Case result{.op_name = config_.op_name,
+              .origin = config_.origins[input_at_.entry],
+              .directory = config_.directory,
+              .settings = settings_};
   result.id = std::to_string(next_number_ - 1) + "|" +
               (config_.builds.empty() ? "0" : build_at_.id(config_.build_iterator)) + "|" +
               input_at_.id(config_.input_iterator);
@@ -140,6 +155,20 @@ Case Expansion::take() {
   for (std::size_t i = 0; i < variables_.axes.size(); ++i)
     axes.emplace_back(config_.axes.names[i], variables_.axes[i]);
   spell_non_finite(result.axes);
+  return result;
+}
+
+Case Expansion::variant_of(const Case& baseline, std::size_t index) const {
+  const VariantEntry& entry = config_.variants[index];
+  Case result = baseline;
+  result.op_name = entry.op_name;
+  result.settings = variant_settings_[index];
+  result.variant = {.name = entry.name,
+                    .baseline_op = baseline.op_name,
+                    .baseline_key = baseline.key,
+                    .directory = entry.directory.value_or(baseline.directory)};
+  result.key = key_of_variant(*result.variant, result.op_name, result.settings);
+  result.origin += ": variant " + shown(entry.name);
   return result;
 }
 
@@ -181,7 +210,8 @@ void Expansion::check(const Config& config) {
 }
 
 std::uint64_t count_cases(const Config& config, std::uint64_t limit) {
-  const auto each = saturating_product(combinations_in(config.builds), combinations_in(config.inputs));
+  const auto calls = saturating_product(combinations_in(config.builds), combinations_in(config.inputs));
+  const auto each = saturating_product(calls, config.swept->size() * (1 + config.variants.size()));
   const auto combinations = config.axes.product.size();
   if (!config.where) return saturating_product(combinations, each);
   Variables variables{.device = config.device};

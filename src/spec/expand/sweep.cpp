@@ -6,6 +6,7 @@
 #include <map>
 
 #include "spec/case/device.h"
+#include "spec/case/field.h"
 #include "spec/case/key.h"
 #include "spec/expand/command_line.h"
 #include "spec/expand/config.h"
@@ -22,11 +23,15 @@
 namespace opbench::spec {
 
 struct Sweep::Configs {
-  // The configs point into the overrides and the documents.
+  explicit Configs(const Sources& sources) : swept(sources.settings), device(device_type(sources.device)) {}
+
+  // The configs point into the flags and the documents.
+  SettingSweep swept;
+  std::deque<Json> variant_flags;
   std::vector<AxisOverride> overrides;
   std::deque<Document> documents;
   std::vector<Config> configs;
-  std::string device = "cpu";
+  std::string device;
   std::uint64_t size = 0;
 
   void add(Document document, const std::filesystem::path& folder) {
@@ -34,6 +39,7 @@ struct Sweep::Configs {
     for (Config& config : read_configs(documents.emplace_back(std::move(document)), overrides)) {
       config.directory = directory;
       config.device = device;
+      config.swept = &swept;
       configs.push_back(std::move(config));
     }
   }
@@ -51,6 +57,34 @@ struct Sweep::Configs {
       // Text of no known kind may be a config with a mistake in it, which the error points at.
       if (kind == config || kind == empty || (kind == unknown && text.find('\0') == std::string::npos)) throw;
       throw InputError(text::wrong_file(name, "a config", kind));
+    }
+  }
+
+  void add_variant(const std::string& flag) try {
+    auto [name, given] = parse_variant_flag(flag);
+    const Json& source = variant_flags.emplace_back(std::move(given));
+    for (Config& config : configs) {
+      if (std::ranges::count(config.variants, name, &VariantEntry::name) > 0)
+        throw InputError(config.op_name + " has a variant " + shown(name) +
+                         " already. Give it another NAME=.");
+      VariantEntry& variant = config.variants.emplace_back(read_variant(name, source, config.op_name, {}));
+      if (source.is_string() || source.contains("op")) variant.directory = std::filesystem::current_path();
+      if (CaseSettings tried; variant.settings) apply_settings(*variant.settings, {.device = device}, tried);
+    }
+  } catch (const InputError& error) {
+    throw InputError("--variant " + flag + ": " + error.what());
+  }
+
+  /// A row would show the axis's value beside a setting that it no longer gives.
+  void check_swept(const Config& config) const {
+    for (const std::string& name : swept.names()) {
+      const Json* own = config.settings ? find_field(*config.settings->source, name) : nullptr;
+      for (const std::string& axis : config.axes.names) {
+        if (own == nullptr || !mentions_axis(to_line(*own), axis)) continue;
+        throw InputError(
+            config.document->explain(own, text::concat("the axis ", axis, " gives this setting. Use --axis ",
+                                                       axis, "=..., not --set ", name, "=...")));
+      }
     }
   }
 
@@ -74,6 +108,7 @@ struct Sweep::Configs {
     check_overrides();
     // Counting comes first, since it takes no time where there are far too many cases to check.
     for (const Config& config : configs) {
+      check_swept(config);
       const auto count = count_cases(config, max_cases - size);
       if (count > max_cases - size) {
         throw InputError(config.document->locate({config.source})[0] +
@@ -100,8 +135,7 @@ Sweep::Sweep(const Sources& sources) {
   }
   if (std::ranges::count(sources.files, "-") > 1)
     throw InputError("-c -: standard input can be read only once.");
-  auto all = std::make_shared<Configs>();
-  all->device = device_type(sources.device);
+  auto all = std::make_shared<Configs>(sources);
   for (const auto& text : sources.axis_overrides) all->overrides.push_back(parse_axis_override(text));
   for (const auto& file : sources.files) {
     all->add_text(read_config_file(file), file == "-" ? "<stdin>" : file,
@@ -109,18 +143,24 @@ Sweep::Sweep(const Sources& sources) {
   }
   if (!sources.inline_call.empty())
     all->add({"--op", inline_config(sources.inline_call, all->overrides)}, {});
+  for (const auto& flag : sources.variants) all->add_variant(flag);
   all->check();
   configs_ = std::move(all);
 }
 
 Sweep Sweep::from_text(const std::string& text, const std::string& name) {
-  auto all = std::make_shared<Configs>();
+  auto all = std::make_shared<Configs>(Sources{});
   all->add_text(text, name, {});
   all->check();
   return Sweep(std::move(all));
 }
 
 std::uint64_t Sweep::size() const { return configs_->size; }
+
+bool Sweep::has_variants() const {
+  return std::ranges::any_of(configs_->configs,
+                             [](const Config& config) { return !config.variants.empty(); });
+}
 
 Cursor Sweep::cases() const {
   struct Progress {
@@ -129,14 +169,22 @@ Cursor Sweep::cases() const {
     std::map<std::string, std::uint64_t>
         next_number;  ///< By operator: ids go on across repeated keys and files.
     KeyMaker keys;
+    std::deque<Case> variants;  ///< Of the last baseline, still to be yielded.
   };
   return [all = configs_, at = std::make_shared<Progress>()]() -> std::optional<Case> {
+    if (!at->variants.empty()) {
+      Case next = std::move(at->variants.front());
+      at->variants.pop_front();
+      return next;
+    }
     for (; at->config < all->configs.size(); ++at->config) {
       const Config& config = all->configs[at->config];
       if (!at->expansion) at->expansion.emplace(config, at->next_number[config.op_name]);
       if (at->expansion->advance()) {
         Case next = at->expansion->take();
-        next.key = at->keys.next(next.op_name, next.config);
+        next.key = at->keys.next(next.op_name, next.config, next.settings);
+        for (std::size_t i = 0; i < config.variants.size(); ++i)
+          at->variants.push_back(at->expansion->variant_of(next, i));
         return next;
       }
       at->next_number[config.op_name] = at->expansion->next_number();

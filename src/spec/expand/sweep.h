@@ -21,7 +21,7 @@ struct Sources {
   std::vector<std::string> settings;        ///< --set NAME=V1,V2
 };
 
-/// Yields the cases of a sweep one at a time, in order, and then nothing.
+/// Yields the cases of a sweep one at a time, in order, and then nothing. Variants follow their baseline.
 using Cursor = std::function<std::optional<Case>()>;
 
 /// Configs, read once and checked whole. Cheap to copy; expansion is lazy and can be repeated.
@@ -34,6 +34,7 @@ class Sweep {
 
   std::uint64_t size() const;
   Cursor cases() const;
+  bool has_variants() const;
 
  private:
   struct Configs;

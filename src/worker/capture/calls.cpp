@@ -20,7 +20,7 @@ WatchedCase::WatchedCase(const protocol::Calls& calls, worker::Session& session,
           *session.device,
           [&] {
             session.device->release_memory();
-            return ops::make_workload(calls.subject, session.build_options(calls.settings));
+            return session.make_workload(calls.subject, session.build_options(calls.settings));
           },
           call_by_call(calls.settings), observer) {
   session.device->synchronize();

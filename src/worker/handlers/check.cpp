@@ -9,8 +9,8 @@ void serve_check(Handlers& handlers) {
     ops::BuildOptions options = session.build_options(request.settings);
     options.reference = request.reference.has_value();
     const c10::Device device = options.reference ? c10::Device(c10::kCPU) : options.device;
-    auto evaluation = check::evaluate(ops::make_workload(request.subject, options), device, request);
-    evaluation.tf32 = session.setup.tf32 && !options.reference;
+    auto evaluation = check::evaluate(session.make_workload(request.subject, options), device, request);
+    evaluation.tf32 = request.subject.settings.tf32.value_or(session.setup.tf32) && !options.reference;
     session.device->release_memory();
     return evaluation;
   });

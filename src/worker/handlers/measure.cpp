@@ -5,10 +5,11 @@
 namespace opbench::worker {
 
 void serve_measure(Handlers& handlers) {
-  handlers.on<protocol::Resolve>([](const protocol::Resolve& request, Session&) {
+  handlers.on<protocol::Resolve>([](const protocol::Resolve& request, Session& session) {
     std::vector<std::string> errors;
     for (const auto& c : request.cases) {
       try {
+        check_effect(c.settings, *session.device);
         ops::resolve(c);
       } catch (const InputError& error) {
         const std::string message = error.what();

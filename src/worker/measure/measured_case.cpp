@@ -36,15 +36,18 @@ void set_workspace_apart(device::Device& device, protocol::PassMeasurement& pass
 MeasuredCase::MeasuredCase(const spec::Case& subject, const protocol::Settings& settings, Session& session,
                            const std::function<void()>& before_set)
     : device_(*session.device),
+      switches_(session.switches),
       settings_(settings),
+      own_settings_(subject.settings),
       profiler_(capture::active_profiler()),
       ranges_(capture::ranges_for(subject)),
-      outputs_(*ranges_),
+      attention_(settings_, *ranges_),
+      outputs_(attention_),
       costs_(settings_, outputs_) {
   const KeepingWarnings keeping(&kept_);
   const auto make = [&] {
     before_set();
-    return ops::make_workload(subject, session.build_options(settings));
+    return session.make_workload(subject, session.build_options(settings));
   };
   timer_.emplace(device_, make, settings, profiler_ ? *ranges_ : costs_);
 }
@@ -78,11 +81,13 @@ timing::PassTimer& MeasuredCase::staged_timer() {
 
 void MeasuredCase::take(const protocol::Turn& turn) {
   const KeepingWarnings keeping(&kept_);
+  switches_.adopt(own_settings_);
   staged_timer().take_turn(turn.discarded, turn.samples);
 }
 
 protocol::Measurement MeasuredCase::collect() {
   const KeepingWarnings keeping(&kept_);
+  switches_.adopt(own_settings_);
   auto measurement = timer_->finish(staged_pass_, staged_timer());
   staged_.reset();
   add_what_was_watched(measurement);
@@ -96,6 +101,7 @@ void MeasuredCase::add_what_was_watched(protocol::Measurement& measurement) {
         {"profiler", "measured under " + *profiler_ + ", which adds to every time"});
   else if (device_.asynchronous())
     warn_of_python_overrides(timer_->workload(), settings_, measurement);
+  if (!profiler_) attention_.add_backend(timer_->workload(), own_settings_, measurement);
   warn_if_rotation_is_warm(device_, measurement);
   if (outputs_.saw_non_finite() && !timer_->workload().random)
     measurement.warnings.push_back(

@@ -9,6 +9,7 @@
 
 #include "protocol/turns.h"
 #include "runtime/timing/case_timer.h"
+#include "worker/measure/attention_watch.h"
 #include "worker/measure/costs.h"
 #include "worker/measure/output_watch.h"
 #include "worker/session/session.h"
@@ -41,10 +42,13 @@ class MeasuredCase {
   void add_what_was_watched(protocol::Measurement& measurement);
 
   device::Device& device_;
+  Switches& switches_;
   protocol::Settings settings_;
+  spec::CaseSettings own_settings_;
   KeptWarnings kept_;
   std::optional<std::string> profiler_;
   std::unique_ptr<timing::Observer> ranges_;
+  AttentionWatch attention_;
   OutputWatch outputs_;
   CostObserver costs_;
   std::optional<timing::CaseTimer> timer_;

@@ -4,6 +4,7 @@
 
 #include "ops/workloads.h"
 #include "runtime/device/device.h"
+#include "worker/session/switches.h"
 
 namespace opbench::worker {
 
@@ -11,6 +12,10 @@ namespace opbench::worker {
 struct Session {
   protocol::WorkerSetup setup;
   std::unique_ptr<device::Device> device;
+  Switches switches;
+
+  /// Builds a case, and leaves the process under its settings.
+  Workload make_workload(const spec::Case& subject, const ops::BuildOptions& options);
 
   ops::BuildOptions build_options(const protocol::Settings& settings) const {
     return {.device = device->torch_device(),
