@@ -19,6 +19,7 @@ struct BuildOptions {
   protocol::Distribution distribution = protocol::Distribution::unit;
   /// Python code is called once as it is built, so that it compiles. These say what will be asked of it.
   bool backward = false, retain_graph = false;
+  bool named_kernels = false;  ///< A profiler will watch, so Triton's and Inductor's kernels open ranges.
 };
 
 /// Checks the operator's name and arguments without making a tensor. Throws InputError.
