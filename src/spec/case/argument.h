@@ -92,6 +92,9 @@ struct Tensor {
   std::optional<bool> requires_grad;
   Fill fill;
   Redraw redraw = Redraw::by_fill;
+  /// An operator's rule gave it a diagonal that outweighs the other elements, so that it is positive
+  /// definite.
+  bool heavy_diagonal = false;
   /// Which of the seed's random streams fills it. Absent: the next, in the order that tensors are made.
   std::optional<std::uint64_t> stream;
 };
