@@ -7,6 +7,7 @@
 #include <csignal>
 #include <set>
 
+#include "client/prototype.h"
 #include "os/control_group.h"
 #include "os/host.h"
 #include "os/interrupt.h"
@@ -21,16 +22,11 @@ using results::Status;
 
 constexpr Seconds first_notice{10};
 
-std::pair<os::Descriptor, os::Descriptor> socket_pair() {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) os::throw_errno("socketpair");
-  return {os::Descriptor(ends[0]), os::Descriptor(ends[1])};
-}
-
-os::Command command_for(const WorkerOptions& options) {
+std::unique_ptr<os::Process> start_process(const WorkerOptions& options, const os::Descriptor& channel) {
+  if (auto copy = options.prototype ? options.prototype->copy(channel) : nullptr) return copy;
   os::Command command{.argv = options.command(), .environment = options.full_environment()};
   command.argv.emplace_back("--serve");
-  return command;
+  return std::make_unique<os::Process>(command, channel);
 }
 
 }  // namespace
@@ -39,7 +35,7 @@ os::Command command_for(const WorkerOptions& options) {
 class Worker::Connection {
  public:
   Connection(const WorkerOptions& options, std::pair<os::Descriptor, os::Descriptor> sockets)
-      : process_(command_for(options), sockets.second), channel_(std::move(sockets.first)) {}
+      : process_(start_process(options, sockets.second)), channel_(std::move(sockets.first)) {}
 
   /// Throws RequestError if the process is lost. The log names the `subject` of a request that takes long.
   Json exchange(const std::string& line, std::optional<Seconds> limit, const std::string& subject = {}) {
@@ -60,12 +56,12 @@ class Worker::Connection {
         spdlog::info("{} is still running after {:.0f} s", subject, waited.count());
         next_notice = 3 * waited;
       }
-      const auto ready = os::wait_readable({process_.output(), channel_.descriptor()},
+      const auto ready = os::wait_readable({process_->output(), channel_.descriptor()},
                                            std::min(deadline.next_wait(), next_notice - waited));
       if (!ready) continue;
       if (*ready == 0) {
         std::string text;
-        process_.read_output(text);
+        process_->read_output(text);
         pass_on(text);
       } else if (!channel_.fill()) {
         throw RequestError(Status::crashed, with_last_words(cause_of_death()));
@@ -81,7 +77,7 @@ class Worker::Connection {
   }
 
   void set_paused(bool paused) {
-    if (std::exchange(paused_, paused) != paused) process_.signal(paused ? SIGSTOP : SIGCONT);
+    if (std::exchange(paused_, paused) != paused) process_->signal(paused ? SIGSTOP : SIGCONT);
   }
 
   bool was_killed() const { return killed_; }
@@ -89,7 +85,7 @@ class Worker::Connection {
  private:
   std::optional<os::Ending> await(Seconds patience) {
     std::string text;
-    const auto ending = process_.wait(text, os::Deadline(patience));
+    const auto ending = process_->wait(text, os::Deadline(patience));
     pass_on(text);
     return ending;
   }
@@ -115,7 +111,7 @@ class Worker::Connection {
     return words.empty() ? message : fmt::format("{}. Its last output:\n{}", message, words);
   }
 
-  os::Process process_;
+  std::unique_ptr<os::Process> process_;
   protocol::Channel channel_;
   std::string printed_;
   bool killed_ = false, paused_ = false;
@@ -145,7 +141,7 @@ void Worker::stop() {
 }
 
 void Worker::replace() {
-  loading_ = std::make_unique<Connection>(options_, socket_pair());
+  loading_ = std::make_unique<Connection>(options_, os::socket_pair());
   stop();
 }
 
@@ -162,7 +158,7 @@ void Worker::start() {
   for (int attempts_left = 3; !connection_;) {
     std::unique_ptr<Connection> fresh;
     try {
-      fresh = loading_ ? std::move(loading_) : std::make_unique<Connection>(options_, socket_pair());
+      fresh = loading_ ? std::move(loading_) : std::make_unique<Connection>(options_, os::socket_pair());
       const Json answer = fresh->exchange(protocol::request_line(protocol::Hello{options_.setup}), patience);
       if (answer.contains("failure")) throw InputError(answer["failure"].get<protocol::Failure>().message);
       info_ = answer.at("reply").get<protocol::WorkerInfo>();

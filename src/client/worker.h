@@ -13,6 +13,8 @@
 
 namespace opbench::client {
 
+class Prototype;
+
 struct WorkerOptions {
   /// Empty: the opbench-worker beside this program, or the one for `python`. A socket is a worker that is
   /// running already, such as the Python process that called opbench.compare.
@@ -22,6 +24,8 @@ struct WorkerOptions {
   std::optional<double> timeout;  ///< Seconds that one request may take.
   std::filesystem::path python;   ///< The interpreter whose PyTorch is wanted. Empty: the default one.
   bool hosted = false;            ///< Some case needs Python. See sweep::worker_for.
+  /// Where there is one, each process is a copy of it. It must have the same command and environment.
+  std::shared_ptr<Prototype> prototype;
 
   /// The words that start the worker, to which its arguments are added. The first call for a PyTorch may
   /// build its worker, which takes minutes. Throws InputError if there is none, and os::Interrupted.

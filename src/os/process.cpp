@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,12 +20,6 @@ namespace opbench::os {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-std::pair<Descriptor, Descriptor> make_pipe() {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw_errno("pipe");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 std::pair<Descriptor, Descriptor> make_terminal() {
   Descriptor ours(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
@@ -48,6 +43,18 @@ std::string signal_name(int signal) {
 }
 
 }  // namespace
+
+std::pair<Descriptor, Descriptor> make_pipe() {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw_errno("pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::pair<Descriptor, Descriptor> socket_pair() {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw_errno("socketpair");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
 
 std::string Ending::describe() const {
   if (signal == 0) return text::concat("exited with status ", code);
@@ -109,6 +116,12 @@ Process::Process(const Command& command, const Descriptor& channel) {
     throw std::system_error(reason[0], std::generic_category(), "cannot start " + command.argv[0]);
   }
   output_ = std::move(output);
+}
+
+std::unique_ptr<Process> Process::adopt(pid_t child, Descriptor output) {
+  siginfo_t info{};
+  if (child <= 0 || waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return nullptr;
+  return std::unique_ptr<Process>(new Process(child, std::move(output)));
 }
 
 Process::~Process() {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,10 @@ struct Command {
   std::filesystem::path directory;       ///< Empty: this program's.
   bool on_terminal = false;              ///< Makes a program that buffers its output give each line at once.
 };
+
+/// The reading end, then the writing end. Both throw std::system_error.
+std::pair<Descriptor, Descriptor> make_pipe();
+std::pair<Descriptor, Descriptor> socket_pair();
 
 /// How a process ended.
 struct Ending {
@@ -60,6 +65,8 @@ class Process {
 
   /// Throws std::system_error if the program cannot be started.
   explicit Process(const Command& command, const Descriptor& channel = Descriptor());
+  /// Takes charge of a running child that leads its group. Null if `child` is no child of this process.
+  static std::unique_ptr<Process> adopt(pid_t child, Descriptor output);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -76,6 +83,8 @@ class Process {
   void signal(int number) const;
 
  private:
+  Process(pid_t child, Descriptor output) : pid_(child), output_(std::move(output)) {}
+
   pid_t pid_ = -1;
   Descriptor output_;
 };

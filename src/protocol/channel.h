@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/descriptor.h"
 
@@ -21,6 +23,11 @@ class Channel {
   bool fill();
   /// The next whole line among the bytes that have come.
   std::optional<std::string> take_line();
+
+  /// Passes two open descriptors to the other process, with an empty line. False once it has gone.
+  bool send_descriptors(const std::array<int, 2>& descriptors) const;
+  /// Waits for the next such pair. Empty once the other side has gone.
+  std::vector<os::Descriptor> receive_descriptors() const;
 
  private:
   os::Descriptor socket_;

@@ -10,6 +10,7 @@
 #include "os/process.h"
 #include "protocol/channel.h"
 #include "protocol/version.h"
+#include "worker/copies.h"
 #include "worker/server.h"
 
 namespace opbench::worker {
@@ -53,6 +54,7 @@ int run_program(int argc, char** argv) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const std::string argument = argc == 2 ? argv[1] : "-";
   if (argument == "--serve") return serve_parent();
+  if (argument == "--copies") return serve_copies(serve_parent);
   if (!argument.starts_with('-')) return run_batch(argument);
   if (argument == "--version") {
     std::cout << "opbench-worker " << release << " (" << commit << ")\n";

@@ -1,0 +1,72 @@
+#include "worker/copies.h"
+
+#include <dlfcn.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <string>
+
+#include "os/process.h"
+#include "protocol/channel.h"
+
+namespace opbench::worker {
+namespace {
+
+/// An interpreter that hosts the worker must be told of a fork. A native worker has no such function.
+void tell_python(const char* function) {
+  if (void* const found = dlsym(RTLD_DEFAULT, function)) reinterpret_cast<void (*)()>(found)();
+}
+
+[[noreturn]] void run_as_copy(std::vector<os::Descriptor> given, const std::function<int()>& serve) {
+  dup2(given[0].get(), os::Process::channel_number);
+  for (const int standard : {STDOUT_FILENO, STDERR_FILENO}) dup2(given[1].get(), standard);
+  given.clear();
+  tell_python("PyOS_AfterFork_Child");
+  // By its first request the copy has been adopted, so that this ties it to opbench's life.
+  pollfd first_request{os::Process::channel_number, POLLIN, 0};
+  poll(&first_request, 1, -1);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const int status = serve();
+  // libtorch's static destructors would take longer than a round.
+  std::fflush(nullptr);
+  _exit(status);
+}
+
+/// The copy is a grandchild whose parent exits at once. opbench then adopts it, and can pause it, await it
+/// and learn how it died, as with any worker. Returns its id, or nothing if there is none.
+std::string make_copy(std::vector<os::Descriptor> given, const std::function<int()>& serve) {
+  auto [id, id_writer] = os::make_pipe();
+  std::fflush(nullptr);
+  tell_python("PyOS_BeforeFork");
+  const pid_t parent = fork();
+  if (parent == 0) {
+    const pid_t copy = fork();
+    if (copy == 0) {
+      id = os::Descriptor();
+      id_writer = os::Descriptor();
+      run_as_copy(std::move(given), serve);
+    }
+    _exit(copy > 0 && setpgid(copy, copy) == 0 && id_writer.write_all(std::to_string(copy)) ? 0 : 1);
+  }
+  tell_python("PyOS_AfterFork_Parent");
+  id_writer = os::Descriptor();
+  if (parent > 0) waitpid(parent, nullptr, 0);
+  std::string text;
+  id.read_some(text);
+  return text;
+}
+
+}  // namespace
+
+int serve_copies(const std::function<int()>& serve) {
+  const protocol::Channel requests{os::Descriptor(os::Process::channel_number)};
+  for (auto given = requests.receive_descriptors(); given.size() == 2; given = requests.receive_descriptors())
+    requests.send(make_copy(std::move(given), serve));
+  return 0;
+}
+
+}  // namespace opbench::worker
