@@ -1,5 +1,5 @@
 opbench_library(ops FOLDERS bind catalog rules torch_names models browse
-                PUBLIC opbench_case opbench_protocol opbench_inputs PRIVATE ${CMAKE_DL_LIBS})
+                PUBLIC opbench_case opbench_protocol opbench_inputs opbench_hosted PRIVATE ${CMAKE_DL_LIBS})
 
 # The models and Python's names include very different headers from the rest, so each is its own unity file.
 set_target_properties(opbench_ops PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -10,4 +10,5 @@ foreach(source ${sources})
 endforeach()
 
 add_subdirectory(cost)
+add_subdirectory(hosted)
 add_subdirectory(replay)

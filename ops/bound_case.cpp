@@ -6,6 +6,7 @@
 #include "ops/bind/bind.h"
 #include "ops/catalog/names.h"
 #include "ops/catalog/overload_choice.h"
+#include "ops/hosted/cases.h"
 #include "ops/rules/operator_rules.h"
 #include "ops/rules/reference.h"
 #include "ops/torch_names/wrapper.h"
@@ -13,6 +14,7 @@
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/random.h"
 #include "runtime/inputs/values.h"
+#include "spec/case/call.h"
 #include "text/error.h"
 
 namespace opbench::ops {
@@ -95,7 +97,7 @@ BoundCase find_operator(std::string op_name, spec::Calls calls) {
     const auto& op = bound.registered->op;
     bound.build = bind_or_refuse(bound.registered->build, calls.build, "build", op.build);
     bound.input = bind_or_refuse(bound.registered->input, calls.input, "input", op.input);
-    if (bound.build.find("dtype") != nullptr && !bound.build.given("dtype")) {
+    if (op.prepare && bound.build.find("dtype") != nullptr && !bound.build.given("dtype")) {
       bound.build.set("dtype", {first_floating_dtype(bound.input)});
     }
   } else if (auto name = find_dispatcher_name(op_name)) {
@@ -178,6 +180,7 @@ std::vector<spec::Tensor*> BoundCase::tensors() {
 
 BoundCase bind_case(const spec::Case& c, const BuildOptions& options) {
   auto calls = spec::parse_calls(c.config);
+  if (hosted::is_problem(c)) calls.input = spec::read_call(hosted::problem_input(c, options.seed));
   try {
     ScalarDrawer drawer(c, options.seed);
     drawer.draw(calls.build);

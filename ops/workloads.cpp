@@ -6,10 +6,13 @@
 #include "ops/autocast.h"
 #include "ops/bind/stack.h"
 #include "ops/bound_case.h"
+#include "ops/hosted/cases.h"
 #include "ops/rules/operator_rules.h"
 #include "protocol/warning.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/tensor.h"
+#include "spec/case/python_name.h"
+#include "text/error.h"
 
 namespace opbench::ops {
 namespace {
@@ -86,7 +89,31 @@ void check_registered_case(const BoundCase& bound, const spec::Case& c) {
   }
 }
 
-Workload build_workload(const spec::Case& c, BuildOptions options) {
+hosted::Build for_python(const BuildOptions& options) {
+  return {.device = options.device.str(),
+          .seed = options.seed,
+          .no_grad = options.no_grad,
+          .reference = options.reference,
+          .backward = options.backward,
+          .retain_graph = options.retain_graph,
+          .named_kernels = options.named_kernels};
+}
+
+/// Puts a bound workload under its case's settings, and makes the first calls of what Python runs.
+void make_ready(const spec::Case& c, const BuildOptions& options, Workload& workload,
+                std::optional<hosted::Code> code = {}) {
+  if (!code && spec::needs_python(c) && !options.reference)
+    code = hosted::compile_native(c, for_python(options), workload);
+  if (!code) code = hosted::loaded_operator(c, for_python(options), workload);
+  add_autocast(c, options, workload);
+  if (!code) return;
+  code->rehearse(workload, {options.seed, options.backward, options.retain_graph});
+  at::manual_seed(options.seed);
+}
+
+Workload build_workload(const spec::Case& c, BuildOptions options) try {
+  // KernelBench runs its models with autograd off.
+  options.no_grad |= hosted::is_problem(c) && !options.backward;
   if (options.reference) options.device = c10::kCPU;
   auto bound = bind_case(c, options);
   check_registered_case(bound, c);
@@ -108,7 +135,7 @@ Workload build_workload(const spec::Case& c, BuildOptions options) {
   if (bound.overload != nullptr) {
     bind_dispatcher(bound, workload);
     for (const auto& add : bound.side_calls) add(workload);
-    add_autocast(c, options, workload);
+    make_ready(c, options, workload);
     return workload;
   }
   auto setup = setup_of(c, options);
@@ -119,9 +146,23 @@ Workload build_workload(const spec::Case& c, BuildOptions options) {
   setup.uniform = [maker](c10::IntArrayRef shape, c10::ScalarType dtype, double low, double high) {
     return (*maker)(uniform_tensor(shape, dtype, low, high));
   };
-  bound.registered->op.prepare(setup, workload);
+  std::optional<hosted::Code> code;
+  if (spec::python_name(c.op_name))
+    code = hosted::bind(c, for_python(options), bound.build, bound.input, setup, workload);
+  else
+    bound.registered->op.prepare(setup, workload);
   TORCH_CHECK(workload.call, c.op_name, ": its prepare function set no call");
-  add_autocast(c, options, workload);
+  make_ready(c, options, workload, std::move(code));
+  return workload;
+} catch (const hosted::PythonError& error) {
+  // Inputs require a gradient unless a config says otherwise, and no schema says that this code cannot bear
+  // it.
+  if (std::exchange(options.no_grad, true) || !hosted::refuses_gradients(error)) throw;
+  auto workload = build_workload(c, options);
+  workload.warnings.push_back(
+      protocol::Warning("autograd off", "it is timed as with --no-grad, after \"" + error.summary() + '"',
+                        "give --no-grad, or requires_grad: false to the inputs at fault")
+          .text());
   return workload;
 }
 
@@ -144,7 +185,15 @@ bool refuses_complex_gradients(const Workload& workload) {
 
 }  // namespace
 
-void resolve(const spec::Case& c) { check_registered_case(bind_case(c, {}), c); }
+void resolve(const spec::Case& c) {
+  try {
+    if (spec::needs_python(c)) hosted::check_name(c);
+  } catch (const InputError& error) {
+    refuse_case(c, error.what());
+  }
+  // Only running a problem's file would tell its arguments.
+  if (!hosted::is_problem(c)) check_registered_case(bind_case(c, {}), c);
+}
 
 Workload make_workload(const spec::Case& c, const BuildOptions& options) {
   if (auto workload = build_workload(c, options); !refuses_complex_gradients(workload)) return workload;

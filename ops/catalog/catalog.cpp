@@ -7,9 +7,11 @@
 #include <map>
 #include <unordered_map>
 
+#include "ops/hosted/cases.h"
 #include "ops/models/libtorch_by_name.h"
 #include "ops/models/models.h"
 #include "ops/torch_names/wrapper.h"
+#include "spec/case/python_name.h"
 #include "text/error.h"
 #include "text/strings.h"
 
@@ -68,6 +70,19 @@ void check_registered(const Operator& op) {
   find_registered(op.name);
 }
 
+void open_library(const std::string& path) {
+  // Given a bare file name, dlopen would search the system's folders and not this one.
+  const auto file = std::filesystem::exists(path) ? std::filesystem::absolute(path).string() : path;
+  models::load_libtorch();
+  if (dlopen(file.c_str(), RTLD_NOW) == nullptr) {
+    const std::string reason = dlerror();
+    const bool mismatched =
+        reason.find("undefined symbol") != std::string::npos || reason.find("libtorch_") != std::string::npos;
+    throw InputError("cannot load " + path + ": " + reason +
+                     (mismatched ? ". Was it built for this version of PyTorch, and without Python?" : ""));
+  }
+}
+
 }  // namespace
 
 const std::vector<Overload>& overloads_of(const std::string& name) {
@@ -87,6 +102,9 @@ std::vector<std::string> dispatcher_names() {
 }
 
 const Registered* find_registered(const std::string& name) {
+  static const Registered python_code{
+      {.build = "...", .input = "..."}, {.variadic = true}, {.variadic = true}};
+  if (spec::python_name(name)) return &python_code;
   auto& parsed = catalog().parsed;
   if (const auto found = parsed.find(name); found != parsed.end()) return &found->second;
   for (const auto& op : catalog().operators) {
@@ -104,17 +122,8 @@ std::vector<std::string> registered_names() {
 }
 
 void load_library(const std::string& path) {
-  // Given a bare file name, dlopen would search the system's folders and not this one.
-  const auto file = std::filesystem::exists(path) ? std::filesystem::absolute(path).string() : path;
   const auto known = catalog().operators.size();
-  models::load_libtorch();
-  if (dlopen(file.c_str(), RTLD_NOW) == nullptr) {
-    const std::string reason = dlerror();
-    const bool mismatched =
-        reason.find("undefined symbol") != std::string::npos || reason.find("libtorch_") != std::string::npos;
-    throw InputError("cannot load " + path + ": " + reason +
-                     (mismatched ? ". Was it built for this version of PyTorch, and without Python?" : ""));
-  }
+  spec::is_python_file(path) ? hosted::load_file(path) : open_library(path);
   catalog().families.clear();
   for (auto i = known; i < catalog().operators.size(); ++i) {
     try {

@@ -28,10 +28,12 @@ struct Registered {
   Signature build, input;
 };
 
+/// A Python name gives one that takes any arguments and has no `prepare`.
 const Registered* find_registered(const std::string& name);
 std::vector<std::string> registered_names();
 
-/// Loads a library of TORCH_LIBRARY operators or of operators written against include/opbench.
+/// Loads a library of TORCH_LIBRARY operators or of operators written against include/opbench, or imports a
+/// Python file.
 void load_library(const std::string& path);
 
 }  // namespace opbench::ops

@@ -7,6 +7,7 @@
 
 #include "ops/catalog/catalog.h"
 #include "ops/torch_names/wrapper.h"
+#include "spec/case/python_name.h"
 #include "text/suggest.h"
 
 namespace opbench::ops {
@@ -60,6 +61,15 @@ std::optional<DispatcherName> read_schema_name(std::string text) {
   return name;
 }
 
+/// How the same name would be written to mean Python code.
+std::string python_form(std::string op_name) {
+  // torch.Tensor is no module, so its methods are attributes of torch.
+  const auto dot = op_name.starts_with(method_prefix) ? op_name.find('.') : op_name.rfind('.');
+  if (dot != std::string::npos) op_name[dot] = ':';
+  return " For Python's own, write " +
+         (spec::python_name(op_name) ? "\"" + op_name + "\"." : "FILE.py:NAME, MODULE:NAME or a lambda.");
+}
+
 }  // namespace
 
 std::optional<DispatcherName> find_dispatcher_name(const std::string& op_name) {
@@ -95,14 +105,14 @@ std::string unknown_operator(const std::string& op_name) {
     if (op_name.starts_with(method_prefix)) candidates.push_back(std::string(method_prefix) + base);
     if (op_name.starts_with("torch.ops.")) candidates.push_back("torch.ops.aten." + base);
   }
-  const auto problem = "unknown operator \"" + op_name + "\".";
-  const auto suggestion = text::did_you_mean(op_name, candidates);
-  if (!suggestion.empty()) return problem + suggestion;
+  std::string advice = text::did_you_mean(op_name, candidates);
   const auto ending = "." + op_name.substr(op_name.find_last_of(".:") + 1);
   const auto namesake = std::find_if(candidates.begin(), candidates.end(),
                                      [&](const auto& name) { return name.ends_with(ending); });
-  if (namesake != candidates.end()) return problem + " Did you mean \"" + *namesake + "\"?";
-  return problem + " `opbench ops` lists them, and --load LIB.so adds those of a library.";
+  if (advice.empty() && namesake != candidates.end()) advice = " Did you mean \"" + *namesake + "\"?";
+  if (advice.empty())
+    advice = " `opbench ops` lists them, and --load adds those of a library or a Python file.";
+  return "unknown operator \"" + op_name + "\"." + advice + python_form(op_name);
 }
 
 }  // namespace opbench::ops

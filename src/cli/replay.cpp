@@ -64,6 +64,10 @@ void add_replay(CLI::App& program) {
                      "Keep the plan in this folder, with a config replay.json that runs it");
   add_load_flags(command, flags->request.source.load);
   flags->run = add_run_flags(command);
+  const auto refuse = [] {
+    throw InputError("a replay runs the recorded operators, and cannot be compiled");
+  };
+  command.add_flag_callback("--pt2-model", refuse, "PARAM's flag, which a replay refuses");
   // Page faults can be a fifth of a real step on a CPU.
   flags->run->options.worker.setup.malloc = protocol::Malloc::system;
   command.get_option("--malloc")

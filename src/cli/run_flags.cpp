@@ -98,6 +98,13 @@ void add_source_flags(CLI::App& command, spec::Sources& sources) {
   add_repeated(command, "--set", sources.settings,
                "Sweep a setting, as threads=1,2 or autocast=off,bfloat16. May be repeated")
       ->type_name("NAME=V1,V2");
+  const auto compile = [&sources](const std::string& mode) { sources.settings.push_back("compile=" + mode); };
+  add_parsed(command, "--compile", "MODE", compile, "Wrap each case in torch.compile, in this mode")
+      ->expected(0, 1)
+      ->default_str("default");
+  command.add_flag_callback(
+             "--pt2-model", [compile] { compile("default"); }, "PARAM's name for --compile")
+      ->excludes("--compile");
 }
 
 void add_selection_flags(CLI::App& command, sweep::Selection& selection) {
@@ -214,15 +221,6 @@ std::shared_ptr<RunFlags> add_run_flags(CLI::App& command) {
   };
   add_parsed(command, "--devices", "LIST", set_devices, "Share the cases among cuda:0,cuda:1, or all")
       ->excludes("--device");
-  command.add_flag_callback(
-      "--pt2-model",
-      [] {
-        throw InputError(
-            "--pt2-model runs torch.compile, which needs Python. Export the model as a .pt2 package with "
-            "torch._inductor.aoti_compile_and_package, and name that file in a config: see "
-            "docs/operators.md");
-      },
-      "PARAM's flag; says how to time a compiled model");
   add_destination_flags(command, options.destination);
   add_format_flag(command, flags->format);
   command.option_defaults()->group("Checks");

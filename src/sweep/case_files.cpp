@@ -6,6 +6,7 @@
 
 #include "os/output.h"
 #include "spec/case/lookup_files.h"
+#include "spec/case/python_name.h"
 #include "text/hash.h"
 
 namespace opbench::sweep {
@@ -37,6 +38,8 @@ std::vector<std::pair<std::string, std::filesystem::path>> named_files(const spe
     if (name != nullptr && std::ranges::count(spec::lookup_file_keys, key) > 0)
       files.emplace_back(*name, spec::lookup_file_path(c.directory, *name));
   }
+  if (const auto source = spec::python_source(c))
+    files.emplace_back(spec::python_name(c.op_name)->source, *source);
   return files;
 }
 

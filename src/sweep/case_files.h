@@ -16,7 +16,8 @@ std::optional<std::string> hash_of_file(const std::filesystem::path& path);
 /// Tells one version of a case's files from another. It reads each file once.
 class FileHashes {
  public:
-  /// Of its tensors' .npy files, and of each file that a string of its build names, such as a model.
+  /// Of its Python file, of its tensors' .npy files, and of each file that a string of its build names, such
+  /// as a model.
   results::Files of(const spec::Case& c);
 
  private:

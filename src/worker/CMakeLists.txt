@@ -3,7 +3,7 @@ add_subdirectory(check)
 
 # One shared library holds all of the worker, so that loaded operators and users' programs share its registry.
 set(parts opbench_text opbench_os opbench_case opbench_stats opbench_protocol opbench_version)
-foreach(part inputs ops cost replay device timing capture check)
+foreach(part inputs ops cost hosted replay device timing capture check)
   list(APPEND parts $<TARGET_NAME_IF_EXISTS:opbench_${part}>)
 endforeach()
 opbench_library(server FOLDERS session measure handlers EXCLUDE main.cpp PUBLIC ${parts})

@@ -10,6 +10,7 @@
 #include "os/process.h"
 #include "protocol/channel.h"
 #include "protocol/version.h"
+#include "runtime/python/interpreter.h"
 #include "worker/copies.h"
 #include "worker/server.h"
 
@@ -23,7 +24,11 @@ int serve_parent() {
   }
   protocol::Channel channel{os::Descriptor(os::Process::channel_number)};
   Server server;
-  while (channel.fill()) {
+  const auto receive = [&] {
+    const python::Unlocked while_waiting;
+    return channel.fill();
+  };
+  while (receive()) {
     while (const auto line = channel.take_line()) channel.send(to_line(server.answer(*line)));
   }
   return 0;

@@ -2,6 +2,8 @@
 
 #include <c10/util/Exception.h>
 
+#include "ops/hosted/object.h"
+
 namespace opbench::worker {
 
 Server::Server() {
@@ -17,7 +19,8 @@ Json Server::answer(const std::string& line) {
     answer["reply"] =
         handlers_.answer(request.at("kind").get<std::string>(), request.at("request"), session_);
   } catch (const std::exception& error) {
-    answer["failure"] = failure_of(error, request);
+    const auto raised = hosted::take_raised_error();
+    answer["failure"] = failure_of(raised ? *raised : error, request);
   }
   return answer;
 }

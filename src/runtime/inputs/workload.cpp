@@ -12,6 +12,8 @@ void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors)
     for (const auto& item : value.toTupleRef().elements()) collect_tensors(item, tensors);
   } else if (value.isGenericDict()) {
     for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
+  } else if (value.isPyObject()) {
+    for (auto& tensor : value.toPyObjectHolder()->extractTensors()) tensors.push_back(std::move(tensor));
   }
 }
 

@@ -10,6 +10,8 @@
 
 #include <algorithm>
 
+#include "runtime/python/interpreter.h"
+
 namespace opbench::timing {
 namespace {
 
@@ -57,6 +59,8 @@ std::vector<at::Tensor> Backward::run(bool retain_graph) const {
   const auto restore = c10::make_scope_exit(
       [&state, before = state.get_multithreading_enabled()] { state.set_multithreading_enabled(before); });
   state.set_multithreading_enabled(false);
+  // Once Python has loaded PyTorch, the engine refuses a caller that holds the interpreter's lock.
+  const python::Unlocked unlocked;
   return torch::autograd::grad(outputs_, inputs_, output_gradients_, retain_graph, /*create_graph=*/false,
                                /*allow_unused=*/true);
 }

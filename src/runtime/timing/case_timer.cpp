@@ -41,7 +41,9 @@ CaseTimer::CaseTimer(device::Device& device, const WorkloadMaker& make, const pr
     : device_(device), settings_(settings), observer_(observer) {
   device.prepare_for_graphs(settings.cuda_graph);
   sets_.push_back(make());
-  untimed_ = {.implementation = workload().implementation, .inputs = built_inputs(workload())};
+  untimed_ = {.implementation = workload().implementation,
+              .inputs = built_inputs(workload()),
+              .first_call_ms = workload().first_call_ms};
   for (const auto& text : workload().warnings) untimed_.warnings.emplace_back(text);
   if (!settings.rotate) return;
   constexpr std::int64_t most_sets = 4096;
@@ -112,6 +114,9 @@ protocol::Measurement CaseTimer::finish(Pass pass, PassTimer& timer) const {
 }
 
 void CaseTimer::add_case_warnings(protocol::Measurement& measurement) const {
+  if (workload().late_warnings) {
+    for (auto& text : workload().late_warnings()) measurement.warnings.emplace_back(std::move(text));
+  }
   if (!workload().mutated.empty() && measurement.forward.calls_per_sample > 1) {
     measurement.warnings.push_back(
         {"in place",

@@ -3,6 +3,7 @@
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
+#include <cstring>
 #include <iostream>
 #include <limits>
 
@@ -24,6 +25,21 @@ at::Tensor without_repeats(at::Tensor tensor) {
   return tensor;
 }
 
+std::int64_t version_of(const at::Tensor& tensor) { return tensor.is_inference() ? 0 : tensor._version(); }
+
+/// Bits and not values, so that a NaN equals itself. True where the bits cannot be read.
+bool has_same_bits(const at::Tensor& tensor, const at::Tensor& copy) {
+  const bool readable = is_plain(tensor) && !tensor.is_quantized() && !tensor.is_meta() &&
+                        !tensor.is_conj() && !tensor.is_neg() &&
+                        !tensor.key_set().has(c10::DispatchKey::Python);
+  if (!readable || tensor.numel() == 0) return true;
+  if (tensor.is_cpu() && tensor.is_non_overlapping_and_dense() && tensor.strides() == copy.strides())
+    return std::memcmp(tensor.const_data_ptr(), copy.const_data_ptr(), tensor.nbytes()) == 0;
+  // A last dimension of one element has a stride of 1, which a view of another dtype needs.
+  const auto bytes = [](const at::Tensor& each) { return each.unsqueeze(-1).view(c10::kByte); };
+  return bytes(tensor).equal(bytes(copy));
+}
+
 std::int64_t degenerate_in(const at::Tensor& tensor) {
   if (!is_plain(tensor) || tensor.is_quantized()) return 0;
   if (!tensor.is_floating_point() && !tensor.is_complex()) return tensor.eq(0).sum().item<std::int64_t>();
@@ -40,7 +56,7 @@ std::int64_t degenerate_in(const at::Tensor& tensor) {
 Snapshot::Snapshot(const std::vector<at::Tensor>& tensors) {
   for (const auto& tensor : tensors) {
     const at::Tensor alias = tensor.detach();
-    entries_.push_back({tensor, alias, without_repeats(alias).clone()});
+    entries_.push_back({tensor, alias, without_repeats(alias).clone(), version_of(tensor)});
   }
 }
 
@@ -56,13 +72,24 @@ Snapshot::~Snapshot() {
 
 void Snapshot::restore() const {
   const c10::NoGradGuard no_grad;
-  for (const auto& [tensor, alias, values] : entries_) {
+  for (const auto& [tensor, alias, values, version] : entries_) {
     // x.add_(w) puts x in w's graph, which would grow with every call.
     if (tensor.grad_fn()) (tensor.is_view() ? at::Tensor(tensor._base()) : tensor).detach_();
     if (moved_from(tensor, alias))
       tensor.set_(alias.storage(), alias.storage_offset(), alias.sizes(), alias.strides());
     without_repeats(tensor).copy_(values);
   }
+}
+
+std::vector<at::Tensor> Snapshot::keep_changed() {
+  std::erase_if(entries_, [](const Entry& entry) {
+    return version_of(entry.tensor) == entry.version && !moved_from(entry.tensor, entry.alias) &&
+           has_same_bits(without_repeats(entry.alias), entry.values);
+  });
+  std::vector<at::Tensor> changed;
+  changed.reserve(entries_.size());
+  for (const auto& entry : entries_) changed.push_back(entry.tensor);
+  return changed;
 }
 
 bool Snapshot::reshaped() const {

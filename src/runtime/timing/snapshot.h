@@ -16,6 +16,9 @@ class Snapshot {
   ~Snapshot();
 
   void restore() const;
+  /// Lets go of the tensors that nothing has written to, and gives the others. It compares their bits as well
+  /// as their versions, since a Triton or CUDA kernel writes unknown to PyTorch.
+  std::vector<at::Tensor> keep_changed();
   /// Whether a call has changed a tensor's shape or strides, as t_ does.
   bool reshaped() const;
   /// Elements that are now inf, NaN, denormal or zero: where repeating a call leads, and often at another
@@ -29,6 +32,7 @@ class Snapshot {
     at::Tensor tensor;
     at::Tensor alias;  ///< Shares its memory, and keeps its first shape.
     at::Tensor values;
+    std::int64_t version = 0;
   };
   std::vector<Entry> entries_;
 };

@@ -153,7 +153,7 @@ std::string_view read_type(const Json& argument) {
 Call read_call(const Json& entry) {
   Call call;
   if (entry.empty()) return call;
-  check_keys(entry, {"args", "kwargs", "count"});
+  check_keys(entry, {"args", "kwargs", "count", "flops", "bytes"});
   if (const Json* args = find_field(entry, "args"); args != nullptr && !args->is_null()) {
     call.args.reserve(as_list(*args).size());
     for (const Json& value : as_list(*args)) call.args.push_back(read_argument(value, &call));

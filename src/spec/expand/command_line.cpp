@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "spec/case/field.h"
+#include "spec/case/python_name.h"
 #include "spec/syntax/bounds.h"
 #include "text/strings.h"
 
@@ -179,7 +180,10 @@ std::pair<std::string, Json> parse_variant_flag(const std::string& text) {
 Json inline_config(const std::vector<std::string>& words, const std::vector<AxisOverride>& axes) {
   try {
     const std::string_view first = text::trim(words[0]);
-    const auto open = first.find('(');
+    // A lambda's parentheses are its own, and so are those in a file's path.
+    const auto open = python_name(first)
+                          ? std::string_view::npos
+                          : first.find('(', first.find(".py:") == first.npos ? 0 : first.find(".py:"));
     Json config = Json::object();
     for (const AxisOverride& axis : axes) {
       // An axis that the call never uses may be meant for a file. If not, it is reported as unknown.

@@ -1,6 +1,7 @@
 #include "spec/expand/config.h"
 
 #include "spec/case/field.h"
+#include "spec/case/python_name.h"
 #include "spec/case/recorded_step.h"
 #include "text/strings.h"
 
@@ -68,6 +69,8 @@ void read_variants(const Json& variants, Config& config) {
 
 void read_operator(const Document& document, const std::string& name, const Json& op,
                    std::vector<AxisOverride>& overrides, std::vector<Config>& configs) {
+  if (python_name(name) && name.find('|') != std::string::npos)
+    throw Fault(op, shown(name) + " holds a |, which parts a case's id. Use torch.bitwise_or, or a file.");
   if (name.empty() || name.find_first_of("|\r\n") != std::string::npos)
     throw Fault(op, shown(name) + " cannot name an operator.");
   if (name == "axes" || name == "where" || name == "settings")
@@ -127,7 +130,8 @@ std::vector<Config> read_configs(const Document& document, std::vector<AxisOverr
       throw Fault(document.root, "a config is an object whose keys are operator names.");
     for (const auto& [name, op] : as_object(document.root)) {
       // Some of the dispatcher's namespaces begin with an underscore.
-      if (is_note(name) && name.find("::") == std::string::npos) continue;
+      if (is_note(name) && name.find("::") == std::string::npos && !(python_name(name) && op.is_object()))
+        continue;
       read_operator(document, std::string(text::trim(name)), op, overrides, configs);
     }
     // It stands in one operator, and holds for the whole file.

@@ -28,11 +28,12 @@ class Entry::Compiler {
       : entry_(entry), names_(axis_names), side_(side), macros_(macros) {}
 
   JsonExpression call(const Json& source) {
-    side_ == "input" ? check_keys(source, {"args", "kwargs", "count"})
+    side_ == "input" ? check_keys(source, {"args", "kwargs", "count", "flops", "bytes"})
                      : check_keys(source, {"args", "kwargs"});
     JsonExpression compiled{.source = &source, .composed = true};
     for (const auto& [key, value] : as_object(source)) {
-      compiled.add(key, key == "count" ? compile_json(value, names_) : JsonExpression{&value});
+      compiled.add(key, key == "count" || key == "flops" || key == "bytes" ? compile_json(value, names_)
+                                                                           : JsonExpression{&value});
     }
     // Ranges in args vary more slowly than those in kwargs, whichever comes first in the file.
     for (const std::string_view key : {"args", "kwargs"}) {

@@ -1,6 +1,7 @@
 #include "spec/expand/expansion.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "spec/case/call.h"
@@ -63,6 +64,14 @@ Json embedding_input(const Json& build, const Json& input) {
   const Json& batch = require_field(input, "args");
   return {{"args", Json::array({table[0], table[1], table[2], batch[0], batch[1], table[4], table[5]})},
           {"kwargs", Json::object()}};
+}
+
+std::optional<double> stated_work(const Json& input, std::string_view key) {
+  const Json* given = find_field(input, key);
+  if (given == nullptr || given->is_null()) return std::nullopt;
+  const double work = as_real(*given);
+  if (!std::isfinite(work) || work < 0) throw Fault(*given, shown(key) + " must be a number, 0 or more.");
+  return work;
 }
 
 std::uint64_t combinations_in(const std::vector<Entry>& entries) {
@@ -142,6 +151,9 @@ Case Expansion::take() {
     result.count = as_integer(*count);
     input_.erase("count");
   }
+  result.flops = stated_work(input_, "flops");
+  result.bytes = stated_work(input_, "bytes");
+  for (const char* key : {"flops", "bytes"}) input_.erase(key);
   if (config_.recorded_step != nullptr) input_[recorded_step_note] = *config_.recorded_step;
   Json::object_t config;
   config.reserve(2);
@@ -175,6 +187,7 @@ Case Expansion::variant_of(const Case& baseline, std::size_t index) const {
 void Expansion::check_case() const {
   const Call build = read_call(build_), input = read_call(input_);
   if (const Json* count = find_field(input_, "count")) as_integer(*count, 0);
+  for (const char* key : {"flops", "bytes"}) stated_work(input_, key);
   check_files(build_, config_.directory);
   check_files(input_, config_.directory);
   if (config_.input_iterator != Iterator::embedding_tables) return;

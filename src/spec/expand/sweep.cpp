@@ -8,9 +8,11 @@
 #include "spec/case/device.h"
 #include "spec/case/field.h"
 #include "spec/case/key.h"
+#include "spec/case/python_name.h"
 #include "spec/expand/command_line.h"
 #include "spec/expand/config.h"
 #include "spec/expand/expansion.h"
+#include "spec/expand/problems.h"
 #include "spec/syntax/bounds.h"
 #include "spec/syntax/config_file.h"
 #include "spec/syntax/encoding.h"
@@ -60,6 +62,17 @@ struct Sweep::Configs {
     }
   }
 
+  void add_file(const std::string& file) {
+    const std::filesystem::path path(file);
+    if (std::error_code absent; is_directory(path, absent)) {
+      for (const auto& problem : problems_in(path)) add_file(problem);
+    } else if (is_python_file(file)) {
+      add({file, problem_config(path.filename(), read_config_file(file), overrides)}, path.parent_path());
+    } else {
+      add_text(read_config_file(file), file == "-" ? "<stdin>" : file, path.parent_path());
+    }
+  }
+
   void add_variant(const std::string& flag) try {
     auto [name, given] = parse_variant_flag(flag);
     const Json& source = variant_flags.emplace_back(std::move(given));
@@ -69,6 +82,8 @@ struct Sweep::Configs {
                          " already. Give it another NAME=.");
       VariantEntry& variant = config.variants.emplace_back(read_variant(name, source, config.op_name, {}));
       if (source.is_string() || source.contains("op")) variant.directory = std::filesystem::current_path();
+      if (std::error_code absent; std::filesystem::is_directory(variant.op_name, absent))
+        variant.op_name = candidate_in(variant.op_name, config.op_name);
       if (CaseSettings tried; variant.settings) apply_settings(*variant.settings, {.device = device}, tried);
     }
   } catch (const InputError& error) {
@@ -137,10 +152,7 @@ Sweep::Sweep(const Sources& sources) {
     throw InputError("-c -: standard input can be read only once.");
   auto all = std::make_shared<Configs>(sources);
   for (const auto& text : sources.axis_overrides) all->overrides.push_back(parse_axis_override(text));
-  for (const auto& file : sources.files) {
-    all->add_text(read_config_file(file), file == "-" ? "<stdin>" : file,
-                  std::filesystem::path(file).parent_path());
-  }
+  for (const auto& file : sources.files) all->add_file(file);
   if (!sources.inline_call.empty())
     all->add({"--op", inline_config(sources.inline_call, all->overrides)}, {});
   for (const auto& flag : sources.variants) all->add_variant(flag);

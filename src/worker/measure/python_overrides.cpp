@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "ops/hosted/object.h"
 #include "runtime/timing/timed_pass.h"
 #include "worker/session/libtorch_folder.h"
 
@@ -72,7 +73,8 @@ std::set<const Override*> overrides_in(const timing::TimedPass& pass) {
 void warn_of_python_overrides(const Workload& workload, const protocol::Settings& settings,
                               protocol::Measurement& measurement) {
   for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
-    if (installed_overrides().empty() || measurement.of(pass).samples().empty()) continue;
+    if (hosted::is_hosted() || installed_overrides().empty() || measurement.of(pass).samples().empty())
+      continue;
     for (const Override* const reached : overrides_in(timing::timed_pass(workload, pass, settings).value())) {
       const protocol::Warning warning(
           "python override",

@@ -1,0 +1,1 @@
+opbench_library(hosted PUBLIC opbench_case opbench_protocol opbench_timing)

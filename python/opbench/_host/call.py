@@ -1,0 +1,135 @@
+"""A callable with its arguments, in the form that the C++ side times."""
+
+import contextlib
+import copy
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from . import compiling, nesting, sources
+from .case import Case, split
+
+Function = Callable[..., Any]
+
+
+@dataclass
+class Call:
+    """ops/hosted/code.cpp reads these fields."""
+
+    log: compiling.CompileLog
+    function: Function | None = None
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    implementation: str = ""
+    eager: Function | None = None  # For counting FLOPs, where `function` may be compiled.
+    own_arguments: tuple[torch.Tensor, ...] = ()  # The tensors among the arguments that C++ did not make.
+    holders: tuple[Any, ...] = ()  # What holds its weights.
+    with_globals: bool = False
+
+    def state(self) -> tuple[torch.Tensor, ...]:
+        return tuple(nesting.held_tensors(self.holders, self.with_globals))
+
+
+@contextlib.contextmanager
+def _default_dtype(dtype: torch.dtype) -> Iterator[None]:
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
+
+
+class _InFloat64(torch.overrides.TorchFunctionMode):
+    """Code that asks for float32, as `x.float()` does, means to gain precision. A reference would lose it."""
+
+    def __torch_function__(
+        self, func: Function, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        def widened(value: Any) -> Any:
+            return torch.float64 if value is torch.float32 and func is not torch.Tensor.view else value
+
+        function = torch.Tensor.double if func is torch.Tensor.float else func
+        return function(*map(widened, args), **{key: widened(value) for key, value in (kwargs or {}).items()})
+
+
+@contextlib.contextmanager
+def _in_float64() -> Iterator[None]:
+    with _default_dtype(torch.float64), _InFloat64():
+        yield
+
+
+@contextlib.contextmanager
+def _naming_triton_kernels() -> Iterator[None]:
+    """Opens a profiler's range around each launch. A launch is no operator, so it would otherwise have none."""
+
+    def named(run: Function) -> Function:
+        def launch(kernel: Any, *args: Any, **kwargs: Any) -> Any:
+            with torch.profiler.record_function(kernel.fn.__name__):
+                return run(kernel, *args, **kwargs)
+
+        return launch
+
+    with contextlib.ExitStack() as undo:
+        for module, name in (("jit", "JITFunction"), ("interpreter", "InterpretedFunction")):
+            if kind := getattr(sys.modules.get(f"triton.runtime.{module}"), name, None):
+                undo.callback(setattr, kind, "run", kind.run)
+                kind.run = named(kind.run)
+        yield
+
+
+def _within(context: Callable[[], contextlib.AbstractContextManager[None]], function: Function) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with context():
+            return function(*args, **kwargs)
+
+    return call
+
+
+def build(case: Case, factory: Function) -> Any:
+    """Seeded and on the CPU, so that every variant, device and reference gets the same weights."""
+    sources.seed_generators(case.seed)
+    with _default_dtype(getattr(torch, case.weights)), torch.enable_grad():  # type: ignore[no-untyped-call]
+        built = factory()
+    module = getattr(built, "__self__", built)
+    if isinstance(module, torch.nn.Module):
+        module.cpu().double() if case.reference else module.to(case.device)
+    return built
+
+
+def make_call(case: Case, log: compiling.CompileLog, target: Any, holders: tuple[Any, ...]) -> Call:
+    if not callable(target):
+        raise TypeError(f"{case.name} gives a {type(target).__name__}, which cannot be called")
+    args, kwargs = split(case.input)
+    named = target if hasattr(target, "__qualname__") else type(target)
+    call = Call(log, target, args, kwargs, f"Python: {named.__qualname__}", holders=holders)
+    if case.reference:
+        call.function = _within(_in_float64, target)
+        return call
+    if case.compile:
+        target = call.function = compiling.compiled(target, case.compile)
+        call.implementation = f"torch.compile of {named.__qualname__}"
+    if "torch._dynamo" in sys.modules:
+        call.eager = _within(compiling.eagerly, target)
+    if case.named_kernels and not case.compile:
+        call.function = _within(_naming_triton_kernels, target)
+    return call
+
+
+def bind(case: Case) -> Call:
+    log = compiling.log_for(case)
+    target = sources.find(case)
+    if isinstance(target, type) and issubclass(target, torch.autograd.Function):
+        target = target.apply
+    if case.build is None and not isinstance(target, type):
+        if isinstance(target, torch.nn.Module):
+            # It is the file's own, and later cases use it too.
+            target = build(case, functools.partial(copy.deepcopy, target))
+        return make_call(case, log, target, (target,) if isinstance(target, torch.nn.Module) else ())
+    args, kwargs = split(case.build or [])
+    built = build(case, functools.partial(target, *args, **kwargs))
+    return make_call(case, log, built, (built, nesting.tensors_in((args, kwargs))))
