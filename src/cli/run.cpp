@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "report/run_table.h"
+#include "sweep/listing.h"
 
 namespace opbench::cli {
 namespace {
@@ -31,19 +32,6 @@ void log_outcome(const sweep::Outcome& outcome, const CLI::App& command) {
     words.insert(words.end(), {"--resume", outcome.file});
     std::cerr << "Stopped early. To go on: " << text::shell_command(words) << '\n';
   }
-}
-
-void list_cases(const spec::Sweep& sweep, const RunFlags& flags) {
-  const auto next_row = [next =
-                             choose(sweep, flags.options.selection).cases()]() -> std::vector<report::Cell> {
-    auto c = next();
-    if (!c) return {};
-    return {sweep::full_id(*c), std::move(c->op_name), std::move(c->id), spec::describe(c->config),
-            std::move(c->key)};
-  };
-  report::write_streamed(std::cout,
-                         {{"full_id", "case"}, {"op_name"}, {"id"}, {"arguments", "arguments"}, {"key"}},
-                         next_row, flags.format);
 }
 
 Exit run_and_show(const spec::Sweep& sweep, const RunFlags& flags) {
@@ -96,7 +84,7 @@ void add_run(CLI::App& program) {
       spdlog::warn("--max-time has nothing to limit, since -w and -i fix the counts");
     const auto sweep = read_sweep(*sources, flags->options.worker.setup.device);
     if (list->count() == 0) return run_and_show(sweep, *flags);
-    list_cases(sweep, *flags);
+    sweep::list_cases(std::cout, sweep, flags->options.selection, flags->format);
     return Exit::ok;
   });
 }

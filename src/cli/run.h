@@ -22,7 +22,7 @@ void add_worker_flags(CLI::App& command, client::WorkerOptions& worker);
 /// -w, -i, -b, --exec-mode, --cache, --max-time, --metric, --cuda-graph, --rotate, --seed, --no-grad.
 void add_settings_flags(CLI::App& command, protocol::Settings& settings);
 
-/// Refuses settings that contradict each other or the device. Throws InputError.
+/// sweep::refuse_contradictions, for the flags that `command` was given.
 void check_settings(const CLI::App& command, const protocol::Settings& settings,
                     const protocol::WorkerSetup& setup);
 

@@ -191,20 +191,7 @@ void check_settings(const CLI::App& command, const protocol::Settings& settings,
     const auto* option = command.get_option_no_throw(flag);
     return option && option->count() > 0;
   };
-  if (text::lower(setup.device).starts_with("cpu")) {
-    for (const char* flag : {"--cuda-graph", "--flush", "--flush-size", "--tf32", "--autotune"})
-      if (given(flag)) throw InputError(fmt::format("{} needs a GPU: add -d cuda", flag));
-    if (settings.metric == protocol::Clock::device || settings.metric == protocol::Clock::kernel)
-      throw InputError(fmt::format("--metric {} needs a GPU: add -d cuda", name_of(settings.metric)));
-  } else if (settings.metric == protocol::Clock::host &&
-             settings.exec_mode == protocol::Mode::continuous_events) {
-    throw InputError("continuous_events has only device time. For --metric host, use another --exec-mode");
-  }
-  if (settings.rotate && settings.cache == protocol::Cache::warm)
-    throw InputError("--rotate makes data cold, so it cannot go with --cache warm or --cuda-l2-cache on");
-  // PARAM's scripts give --cuda-l2-cache off in any mode.
-  if (given("--cache") && settings.cache != settings.cache_state())
-    throw InputError("the continuous modes never flush. For cold data there, use --rotate");
+  sweep::refuse_contradictions(settings, setup, given);
 }
 
 std::shared_ptr<RunFlags> add_run_flags(CLI::App& command) {

@@ -57,7 +57,7 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 }  // namespace
 
 std::string readable(const Cell& cell, Unit unit) {
-  if (const auto* words = std::get_if<std::string>(&cell)) return on_one_line(*words);
+  if (const auto* string = std::get_if<std::string>(&cell)) return on_one_line(*string);
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
   if (const auto* real = std::get_if<double>(&cell); real != nullptr && std::isfinite(*real)) {
     return in_unit(*real, unit);
@@ -69,8 +69,8 @@ std::string readable(const Cell& cell, Unit unit) {
 }
 
 std::string exact_text(const Cell& cell) {
-  const auto* words = std::get_if<std::string>(&cell);
-  return words != nullptr ? *words : literal(cell);
+  const auto* string = std::get_if<std::string>(&cell);
+  return string != nullptr ? *string : literal(cell);
 }
 
 std::optional<double> number_in(const Cell& cell) {
@@ -80,22 +80,22 @@ std::optional<double> number_in(const Cell& cell) {
 }
 
 std::string csv_field(const Cell& cell) {
-  const auto* words = std::get_if<std::string>(&cell);
-  if (words == nullptr) return literal(cell);
+  const auto* string = std::get_if<std::string>(&cell);
+  if (string == nullptr) return literal(cell);
   // A spreadsheet would run these as formulas. After an apostrophe they are text.
-  const auto first = words->find_first_not_of(' ');
-  const bool formula =
-      first != std::string::npos && std::string_view("=+-@\t\r\n").find((*words)[first]) != std::string::npos;
-  if (!formula && words->find_first_of(",;\"\t\r\n") == std::string::npos) return *words;
+  const auto first = string->find_first_not_of(' ');
+  const bool formula = first != std::string::npos &&
+                       std::string_view("=+-@\t\r\n").find((*string)[first]) != std::string::npos;
+  if (!formula && string->find_first_of(",;\"\t\r\n") == std::string::npos) return *string;
   std::string field = formula ? "\"'" : "\"";
-  for (const char c : *words) field.append(c == '"' ? 2 : 1, c);
+  for (const char c : *string) field.append(c == '"' ? 2 : 1, c);
   return field + '"';
 }
 
 std::string json_value(const Cell& cell) {
-  if (const auto* words = std::get_if<std::string>(&cell)) {
+  if (const auto* string = std::get_if<std::string>(&cell)) {
     const auto plain = [](unsigned char c) { return c >= 0x20 && c < 0x7f && c != '"' && c != '\\'; };
-    return std::ranges::all_of(*words, plain) ? '"' + *words + '"' : to_line(*words);
+    return std::ranges::all_of(*string, plain) ? '"' + *string + '"' : to_line(*string);
   }
   const auto* real = std::get_if<double>(&cell);
   const bool null =

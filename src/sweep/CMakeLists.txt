@@ -1,1 +1,1 @@
-opbench_library(sweep PUBLIC opbench_client PRIVATE opbench_version spdlog::spdlog fmt::fmt)
+opbench_library(sweep PUBLIC opbench_client opbench_report PRIVATE opbench_version spdlog::spdlog fmt::fmt)

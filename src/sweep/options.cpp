@@ -6,6 +6,7 @@
 #include "os/host.h"
 #include "protocol/version.h"
 #include "results/writer.h"
+#include "spec/case/device.h"
 #include "sweep/case_files.h"
 #include "sweep/environment.h"
 
@@ -58,6 +59,24 @@ Json sys_info(const Options& run, const protocol::WorkerInfo& worker) {
 }
 
 }  // namespace
+
+void refuse_contradictions(const protocol::Settings& settings, const protocol::WorkerSetup& setup,
+                           const std::function<bool(const std::string& flag)>& given) {
+  if (spec::device_type(setup.device) == "cpu") {
+    for (const char* flag : {"--cuda-graph", "--flush", "--flush-size", "--tf32", "--autotune"})
+      if (given(flag)) throw InputError(fmt::format("{} needs a GPU: add -d cuda", flag));
+    if (settings.metric == protocol::Clock::device || settings.metric == protocol::Clock::kernel)
+      throw InputError(fmt::format("--metric {} needs a GPU: add -d cuda", name_of(settings.metric)));
+  } else if (settings.metric == protocol::Clock::host &&
+             settings.exec_mode == protocol::Mode::continuous_events) {
+    throw InputError("continuous_events has only device time. For --metric host, use another --exec-mode");
+  }
+  if (settings.rotate && settings.cache == protocol::Cache::warm)
+    throw InputError("--rotate makes data cold, so it cannot go with --cache warm or --cuda-l2-cache on");
+  // PARAM's scripts give --cuda-l2-cache off in any mode.
+  if (given("--cache") && settings.cache != settings.cache_state())
+    throw InputError("the continuous modes never flush. For cold data there, use --rotate");
+}
 
 results::Header make_header(const Options& run, const protocol::WorkerInfo& worker) {
   return {run_options(run, worker), sys_info(run, worker), results::timestamp(), results::format_version};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,11 @@ struct Options {
   Destination destination;
   std::vector<std::string> command;  ///< The command line, for the header.
 };
+
+/// Refuses flags that contradict each other or the device. `given` tells a flag from its default. Throws
+/// InputError.
+void refuse_contradictions(const protocol::Settings& settings, const protocol::WorkerSetup& setup,
+                           const std::function<bool(const std::string& flag)>& given);
 
 /// The header of a run that begins now.
 results::Header make_header(const Options& options, const protocol::WorkerInfo& worker);

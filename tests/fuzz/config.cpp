@@ -1,7 +1,10 @@
 // A libFuzzer harness for configs, expressions and the command line. tests/fuzz/run builds and runs it.
 
+#include <sys/mman.h>
+
 #include <cstdint>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 
 #include "spec/expand/command_line.h"
@@ -21,7 +24,9 @@ using namespace opbench;
 bool is_small(const std::string& text) {
   const spec::Document document = spec::parse_document(spec::to_utf8(text), "fuzz");
   std::vector<spec::AxisOverride> none;
-  for (const spec::Config& config : spec::read_configs(document, none)) {
+  const spec::SettingSweep no_flags(std::vector<std::string>{});
+  for (spec::Config& config : spec::read_configs(document, none)) {
+    config.swept = &no_flags;
     if (config.axes.product.size() > 50 || spec::count_cases(config, 50) > 50) return false;
   }
   return true;
@@ -29,7 +34,9 @@ bool is_small(const std::string& text) {
 
 void fuzz_config(const std::string& text) {
   if (!is_small(text)) return;
-  const auto sweep = spec::Sweep::from_text(text, "fuzz");
+  static const std::string in_memory = "/proc/self/fd/" + std::to_string(memfd_create("config", 0));
+  std::ofstream(in_memory, std::ios::binary) << text;
+  const spec::Sweep sweep({.files = {in_memory}});
   try {
     std::uint64_t count = 0;
     for (const auto next = sweep.cases(); const auto one = next(); ++count) {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/ops/inline_case.h"
+#include "tests/spec/config_text.h"
 
 namespace opbench::ops {
 namespace {
@@ -87,7 +88,7 @@ Workload with_schema(const std::string& name, const std::string& schema, const s
   const auto config = R"({")" + name + R"(": {"config": [{"build": [{"args": [")" + schema + R"("]}],
       "input": [{"args": [{"type": "tensor", "dtype": "float", "shape": [2, 3]}, )" +
                       args + "]}]}]}}";
-  return make_workload(spec::Sweep::from_text(config, "test").cases()().value(), {});
+  return make_workload(spec::sweep_of_text(config).cases()().value(), {});
 }
 
 TEST(OverloadChoice, ReadsArgumentsByTheNamesOfAnOlderSchema) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "spec/expand/sweep.h"
+#include "tests/spec/config_text.h"
 #include "text/error.h"
 
 namespace opbench::spec {
@@ -20,9 +21,7 @@ inline std::vector<Case> cases_of(const Sweep& sweep) {
   return cases;
 }
 
-inline std::vector<Case> cases_of(const std::string& text) {
-  return cases_of(Sweep::from_text(text, "c.json"));
-}
+inline std::vector<Case> cases_of(const std::string& text) { return cases_of(sweep_of_text(text)); }
 
 /// Each case as "ID ARGUMENTS".
 template <typename Source>
@@ -43,7 +42,7 @@ std::string error_from(const Action& action) {
 }
 
 inline std::string error_of(const std::string& text) {
-  return error_from([&] { Sweep::from_text(text, "c.json"); });
+  return error_from([&] { sweep_of_text(text); });
 }
 
 /// A config of one entry. `beside_input` is more keys of the config, each followed by a comma.

@@ -1,1 +1,1 @@
-opbench_test(sweep opbench_sweep)
+opbench_test(sweep opbench_sweep opbench_os)

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "tests/spec/config_text.h"
 #include "text/error.h"
 #include "text/strings.h"
 
@@ -17,8 +18,7 @@ using testing::ThrowsMessage;
 spec::Sweep sweep_of_sizes(int last) {
   const auto entry = text::concat(R"({"config": [{"axes": {"N": {"range": [1, )", last, R"(]}},
       "input": [{"args": [{"type": "tensor", "dtype": "float", "shape": ["$N"]}]}]}]})");
-  return spec::Sweep::from_text(text::concat(R"({"torch.relu": )", entry, R"(, "torch.exp": )", entry, '}'),
-                                "test");
+  return spec::sweep_of_text(text::concat(R"({"torch.relu": )", entry, R"(, "torch.exp": )", entry, '}'));
 }
 
 std::vector<std::string> ids_of(const Selection& selection, int last = 3) {

@@ -160,13 +160,6 @@ Sweep::Sweep(const Sources& sources) {
   configs_ = std::move(all);
 }
 
-Sweep Sweep::from_text(const std::string& text, const std::string& name) {
-  auto all = std::make_shared<Configs>(Sources{});
-  all->add_text(text, name, {});
-  all->check();
-  return Sweep(std::move(all));
-}
-
 std::uint64_t Sweep::size() const { return configs_->size; }
 
 bool Sweep::has_variants() const {

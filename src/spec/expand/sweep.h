@@ -29,8 +29,6 @@ class Sweep {
  public:
   /// Throws InputError, so a cursor never does.
   explicit Sweep(const Sources& sources);
-  /// A config made in memory. `name` stands for the file in errors.
-  static Sweep from_text(const std::string& text, const std::string& name);
 
   std::uint64_t size() const;
   Cursor cases() const;
@@ -38,7 +36,6 @@ class Sweep {
 
  private:
   struct Configs;
-  explicit Sweep(std::shared_ptr<const Configs> configs) : configs_(std::move(configs)) {}
   std::shared_ptr<const Configs> configs_;
 };
 
