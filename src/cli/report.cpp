@@ -1,7 +1,6 @@
 #include "report/report.h"
 
 #include <iostream>
-#include <map>
 #include <memory>
 
 #include "cli/commands.h"
@@ -9,16 +8,6 @@
 #include "profilers/kernels/kernel_table.h"
 
 namespace opbench::cli {
-namespace {
-
-const std::map<std::string, std::optional<report::Format>> report_formats{
-    {"table", report::Format::table},
-    {"csv", report::Format::csv},
-    {"markdown", report::Format::markdown},
-    {"json", report::Format::json},
-    {"gbench", std::nullopt}};
-
-}  // namespace
 
 void add_report(CLI::App& program) {
   const auto flags = std::make_shared<report::ReportOptions>();
@@ -29,21 +18,24 @@ void add_report(CLI::App& program) {
       ->type_name("FIELD,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command
+      .add_option("--baseline", flags->baseline, "Add each row's speedup over the same case with this value")
+      ->type_name("FIELD=VALUE");
   add_order_flags(command, flags->query);
   add_metric_flag(command, flags->metric);
   const auto* format = command.add_option("--format")
-                           ->description("How to print the table. gbench is Google Benchmark's JSON")
+                           ->description("How to print the table, or the tool or dashboard to write it for")
                            ->type_name("TEXT")
-                           ->check(CLI::IsMember(report_formats))
+                           ->check(CLI::IsMember(&report::report_formats()))
                            ->default_val("table");
   command.add_option("--html", flags->html, "Write a self-contained page in place of the table")
       ->type_name("FILE")
       ->excludes("--format", "--group", "--columns");
   const auto* kernels = command.add_flag("--kernels")
                             ->description("Show what profilers found: kernels, functions and counters")
-                            ->excludes("--html", "--group", "--metric");
+                            ->excludes("--html", "--group", "--metric", "--baseline");
   on_run(command, [=] {
-    flags->format = report_formats.at(format->as<std::string>());
+    flags->format = report::report_formats().at(format->as<std::string>());
     if (kernels->as<bool>())
       report::show_table(std::cout, profilers::kernel_table(flags->files), *flags);
     else

@@ -209,6 +209,8 @@ std::shared_ptr<RunFlags> add_run_flags(CLI::App& command) {
   add_parsed(command, "--devices", "LIST", set_devices, "Share the cases among cuda:0,cuda:1, or all")
       ->excludes("--device");
   add_destination_flags(command, options.destination);
+  add_environment_flag(command, "--tag", options.tags,
+                       "Note this in the header, as commit=1a2b3c. May be repeated");
   add_format_flag(command, flags->format);
   command.option_defaults()->group("Checks");
   flags->follow_up_makers.push_back(add_check_flags(command));

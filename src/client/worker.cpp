@@ -187,19 +187,20 @@ void Worker::start() {
 
 void Worker::name_oversubscription(protocol::Measurement& measurement) const {
   const auto& setup = options_.setup;
-  if (setup.threads == 1) return;
+  const int threads = case_threads_.value_or(setup.threads);
+  if (threads == 1) return;
   const auto allowed =
       setup.pin.empty() ? os::allowed_cpus().size() : std::set(setup.pin.begin(), setup.pin.end()).size();
   static const double quota = os::cpu_quota();
   const double cpus = std::min(static_cast<double>(allowed), quota);
-  if (setup.threads <= cpus) return;
+  if (threads <= cpus) return;
   const char* limit = cpus == quota       ? "the cgroup's quota"
                       : setup.pin.empty() ? "this process's affinity"
                                           : "--pin";
   std::erase_if(measurement.warnings, [](const auto& warning) { return warning.is("busy machine"); });
   measurement.warnings.push_back(
       {"oversubscribed",
-       fmt::format("{} threads share the {:g} CPU(s) that {} allows", setup.threads, cpus, limit)});
+       fmt::format("{} threads share the {:g} CPU(s) that {} allows", threads, cpus, limit)});
 }
 
 Json Worker::exchange(const std::string& line, bool limited, const std::string& subject) try {

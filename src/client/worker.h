@@ -57,6 +57,7 @@ class Worker {
     std::string subject;
     if constexpr (requires { request.subject; }) subject = results::full_id(request.subject);
     if constexpr (requires { request.calls.subject; }) subject = results::full_id(request.calls.subject);
+    if constexpr (requires { request.subject; }) case_threads_ = request.subject.settings.threads;
     auto reply =
         exchange(protocol::request_line(request), limited, subject).template get<typename Request::Reply>();
     if constexpr (std::is_same_v<typename Request::Reply, protocol::Measurement>)
@@ -87,6 +88,7 @@ class Worker {
   WorkerOptions options_;
   protocol::WorkerInfo info_;
   int generation_ = 0;
+  std::optional<int> case_threads_;  ///< The setting of the last case that it was given.
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<Connection> loading_;  ///< Begun by `replace`, and not yet greeted.
 };

@@ -8,17 +8,10 @@
 #include "report/fields.h"
 #include "report/query.h"
 #include "report/warnings.h"
+#include "text/strings.h"
 
 namespace opbench::report {
 namespace {
-
-Cell json_cell(const Json& value) {
-  if (value.is_null()) return {};
-  if (value.is_boolean()) return value.get<bool>();
-  if (value.is_number_integer()) return value.get<std::int64_t>();
-  if (value.is_number()) return value.get<double>();
-  return value.is_string() ? value.get<std::string>() : to_line(value);
-}
 
 /// What the fields of every row are read from.
 struct CaseRow {
@@ -26,6 +19,7 @@ struct CaseRow {
   const results::Row& first;  ///< Repeat 0, the only one with a check and ceilings.
   const results::Row& shown;  ///< The repeat whose status stands for all.
   std::vector<protocol::Warning> warnings;
+  bool among_variants;
 
   /// What the fields of a row with samples are read from besides.
   struct Timed {
@@ -72,6 +66,11 @@ Cell check_verdict(const CaseRow& row) {
   return failed ? Cell("failed") : Cell();
 }
 
+Cell variant_name(const CaseRow& row) {
+  const auto& variant = row.runs.subject().variant;
+  return variant ? Cell(variant->name) : row.among_variants ? Cell(spec::baseline_name) : Cell();
+}
+
 /// The timing's error, or else that of a follow-up.
 Cell first_error(const CaseRow& row) {
   if (!row.shown.error.empty()) return row.shown.error;
@@ -89,8 +88,12 @@ const Fields<CaseRow> case_fields{
     {"file", "file", [](auto& r) { return cell_of(r.runs.file); }},
     {"op_name", "op", [](auto& r) { return r.first.subject.op_name; }},
     {"id", "id", [](auto& r) { return r.runs.subject().id; }},
+    {"variant", "variant", variant_name},
+    {"baseline_op", "",
+     [](auto& r) { return r.among_variants ? Cell(r.runs.subject().baseline_op()) : Cell(); }},
     {"key", "", [](auto& r) { return r.first.subject.key; }},
     {"arguments", "arguments", [](auto& r) { return spec::describe(r.runs.subject().config); }},
+    {"settings", "settings", [](auto& r) { return cell_of(spec::describe(r.runs.subject().settings)); }},
     {"count", "count", [](auto& r) { return r.runs.subject().count; }},
     {"pass", "pass", if_timed([](auto& t) { return t.pass; })},
     {"metric", "clock", if_timed([](auto& t) { return t.timing.metric; })},
@@ -98,6 +101,7 @@ const Fields<CaseRow> case_fields{
     {"low_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.low); })},
     {"high_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.high); })},
     {"margin", "±", Unit::fraction, if_timed([](auto& t) { return t.spread(t.summary.margin()); })},
+    {"speedup", "speedup", Unit::ratio, [](auto&) { return Cell(); }},  // add_speedups needs all the rows.
     {"mean_ms", "mean", ms, if_timed([](auto& t) { return t.summary.mean; })},
     {"stdev_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.stdev); })},
     {"iqr_ms", "IQR", ms, if_timed([](auto& t) { return t.spread(t.summary.iqr); })},
@@ -108,6 +112,7 @@ const Fields<CaseRow> case_fields{
     {"repeats", "", if_timed([](auto& t) { return t.timing.runs.size(); })},
     {"total_ms", "total", ms,
      if_timed([](auto& t) { return t.summary.median * static_cast<double>(t.count); })},
+    {"first_call_ms", "first call", ms, [](auto& r) { return r.shown.measurement.first_call_ms; }},
     {"peak_memory", "memory", Unit::bytes, if_timed(peak_memory)},
     {"flops", "", if_timed([](auto& t) { return t.measured.flops; })},
     {"bytes", "", Unit::bytes, if_timed([](auto& t) { return t.measured.bytes; })},
@@ -123,35 +128,68 @@ const Fields<CaseRow> case_fields{
     {"check", "check", check_verdict},
     {"relative_error", "rel. error",
      [](auto& r) { return r.first.check ? r.first.check->relative_error : std::nullopt; }},
+    {"mismatch", "",
+     [](auto& r) { return r.runs.mismatch() ? Cell(explanation(*r.runs.mismatch())) : Cell(); }},
     {"status", "status", [](auto& r) { return r.shown.status; }},
     {"error", "", first_error},
     {"warning", "warning", [](auto& r) { return headings_of(r.warnings); }},
     {"warnings", "", [](auto& r) { return texts_of(r.warnings); }},
     {"implementation", "", [](auto& r) { return cell_of(r.shown.measurement.implementation); }},
+    {"attention_backend", "attention", [](auto& r) { return r.shown.measurement.attention_backend; }},
     {"host", "", [](auto& r) { return cell_of(r.shown.host); }},
     {"device", "", [](auto& r) { return cell_of(r.shown.device); }}};
+
+/// The settings that are worth a field: those that some case gives, and those in which the runs differ.
+std::vector<std::string> settings_to_show(const std::vector<results::CaseRuns>& cases) {
+  std::vector<std::string> names;
+  if (cases.empty()) return names;
+  const spec::CaseSettings first = results::settings_in_effect(cases[0].repeats[0]);
+  spec::for_each_setting([&](const char* name, auto member) {
+    const auto tells = [&](const results::CaseRuns& runs) {
+      return runs.subject().settings.*member ||
+             results::settings_in_effect(runs.repeats[0]).*member != first.*member;
+    };
+    if (std::ranges::any_of(cases, tells)) names.emplace_back(name);
+  });
+  return names;
+}
+
+/// The fields whose names come from the files: axes, settings and tags.
+std::vector<std::pair<std::string, Cell>> named_fields(const results::Row& row,
+                                                       const std::vector<std::string>& settings) {
+  std::vector<std::pair<std::string, Cell>> fields;
+  for (const auto& axis : row.subject.axes.items())
+    fields.emplace_back("axis." + axis.key(), json_cell(axis.value()));
+  const Json in_effect = settings.empty() ? Json() : Json(results::settings_in_effect(row));
+  for (const std::string& name : settings)
+    fields.emplace_back("settings." + name, json_cell(in_effect.value(name, Json())));
+  for (const auto& [name, value] : row.header->options.tags) fields.emplace_back("tag." + name, value);
+  return fields;
+}
 
 }  // namespace
 
 CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Clock metric) {
   CaseTable result{.table = {.columns = columns_of(case_fields)}, .metric = metric};
   Table& table = result.table;
-  std::set<std::string> known_axes;
+  const std::vector<std::string> settings = settings_to_show(cases);
+  const bool among_variants =
+      std::ranges::any_of(cases, [](const auto& runs) { return runs.subject().variant.has_value(); });
+  std::set<std::string> known_fields;
   for (const results::CaseRuns& runs : cases) {
-    std::map<std::string, Cell> axes;
-    for (const auto& axis : runs.subject().axes.items()) {
-      const std::string field = "axis." + axis.key();
-      axes[field] = json_cell(axis.value());
-      if (known_axes.insert(field).second) table.columns.push_back({field, ""});
+    std::map<std::string, Cell> named;
+    for (auto& [field, cell] : named_fields(runs.repeats.front(), settings)) {
+      if (known_fields.insert(field).second) table.columns.push_back({field, ""});
+      named[field] = std::move(cell);
     }
     const results::Row& first = *std::ranges::min_element(runs.repeats, {}, &results::Row::repeat);
     CaseRow row{runs, first, runs.trouble() != nullptr ? *runs.trouble() : runs.repeats.front(),
-                runs.warnings()};
+                runs.warnings(), among_variants};
     const auto add_row = [&](const CaseRow::Timed* timed) {
       row.timed = timed;
       result.entries.push_back({&runs, timed ? std::optional(timed->pass) : std::nullopt});
       table.rows.push_back(cells_of(case_fields, row));
-      table.sparse.push_back(axes);
+      table.sparse.push_back(named);
     };
     const std::size_t before = table.rows.size();
     for (const protocol::Pass pass : {protocol::Pass::forward, protocol::Pass::backward}) {
@@ -185,7 +223,18 @@ std::vector<std::string> warning_lines(const CaseTable& cases) {
   WarningNotes notes;
   for (const Entry& entry : cases.entries)
     notes.add(entry.runs, results::full_id(entry.runs->subject()), entry.runs->warnings());
-  return notes.lines();
+  std::vector<std::string> lines = notes.lines();
+  std::set<const results::CaseRuns*> mismatches;
+  constexpr std::size_t most_explained = 10;
+  for (const auto& [runs, pass] : cases.entries) {
+    if (runs->mismatch() && mismatches.insert(runs).second && mismatches.size() <= most_explained)
+      lines.push_back(
+          text::concat(results::full_id(runs->subject()), ": mismatch: ", explanation(*runs->mismatch())));
+  }
+  if (mismatches.size() > most_explained)
+    lines.push_back(text::concat(mismatches.size() - most_explained,
+                                 " more cases mismatch. The field \"mismatch\" says how"));
+  return lines;
 }
 
 }  // namespace opbench::report

@@ -79,6 +79,14 @@ std::optional<double> number_in(const Cell& cell) {
   return {};
 }
 
+Cell json_cell(const Json& value) {
+  if (value.is_null()) return {};
+  if (value.is_boolean()) return value.get<bool>();
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  if (value.is_number()) return value.get<double>();
+  return value.is_string() ? value.get<std::string>() : to_line(value);
+}
+
 std::string csv_field(const Cell& cell) {
   const auto* string = std::get_if<std::string>(&cell);
   if (string == nullptr) return literal(cell);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "report/table.h"
+#include "text/json.h"
 
 // A cell as each format spells it. Whatever a user named stays text in all of them.
 namespace opbench::report {
@@ -21,6 +22,8 @@ Cell cell_of(const std::optional<T>& value) {
   return value ? Cell(*value) : Cell();
 }
 inline Cell cell_of(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
+/// A list or an object becomes its text.
+Cell json_cell(const Json& value);
 
 std::string csv_field(const Cell& cell);
 std::string json_value(const Cell& cell);

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
 #include <ostream>
-#include <set>
 #include <utility>
 
-#include "report/query.h"
+#include "report/dashboards.h"
 
 namespace opbench::report {
 namespace {
@@ -22,29 +20,8 @@ Json benchmark_context(const CaseTable& cases) {
   context["host_name"] = header.fact("hostname");
   for (const char* fact : {"device_name", "libtorch_version"}) context[fact] = header.fact(fact);
   context["sample"] = results::kind_of_sample(header);
+  for (const auto& [name, value] : header.options.tags) context["tag." + name] = value;
   return context;
-}
-
-/// Tools match benchmarks by name, so names come from the arguments and not from the id, which is a position.
-std::vector<std::string> benchmark_names(const CaseTable& cases) {
-  const std::size_t arguments = column_index(cases.table, "arguments");
-  std::vector<std::string> names;
-  for (std::size_t r = 0; r < cases.entries.size(); ++r) {
-    const Entry& entry = cases.entries[r];
-    names.push_back(fmt::format("{}/{}/{}", entry.runs->subject().op_name,
-                                std::get<std::string>(cases.table.rows[r][arguments]),
-                                name_of(entry.pass.value_or(protocol::Pass::forward))));
-  }
-  // Tools pool benchmarks of one name as repetitions.
-  const auto tell_apart_by = [&](auto suffix) {
-    std::map<std::string, std::set<std::string>> suffixes;
-    for (std::size_t r = 0; r < names.size(); ++r) suffixes[names[r]].insert(suffix(*cases.entries[r].runs));
-    for (std::size_t r = 0; r < names.size(); ++r)
-      if (suffixes[names[r]].size() > 1) names[r] += '/' + suffix(*cases.entries[r].runs);
-  };
-  tell_apart_by([](const results::CaseRuns& runs) { return runs.subject().key; });
-  tell_apart_by([](const results::CaseRuns& runs) { return runs.file; });
-  return names;
 }
 
 /// The fields of each repetition that depend on what was measured.
@@ -56,6 +33,11 @@ std::vector<Json> repetitions(const Entry& entry, protocol::Clock metric) {
                                    {"cpu_time", milliseconds * 1e6},
                                    {"time_unit", "ns"}});
   };
+  if (const results::Check* mismatch = entry.runs->mismatch()) {
+    add(0, 0).update(
+        {{"error_occurred", true}, {"error_message", "mismatch: " + results::explanation(*mismatch)}});
+    return found;
+  }
   if (!entry.pass) {
     const results::Row* trouble = entry.runs->trouble();
     const bool failed = trouble != nullptr && is_failure(trouble->status);
@@ -69,7 +51,7 @@ std::vector<Json> repetitions(const Entry& entry, protocol::Clock metric) {
     const protocol::PassMeasurement& measured = timing.rows[i]->measurement.of(*entry.pass);
     const stats::Summary& summary = timing.runs[i];
     Json& run = add(static_cast<std::int64_t>(summary.count) * measured.calls_per_sample, summary.median);
-    run["threads"] = timing.rows[i]->header->options.setup.threads;
+    run["threads"] = results::threads_of(*timing.rows[i]);
     run["label"] = name_of(timing.metric) + " time";
     if (summary.median <= 0) continue;
     if (measured.bytes) run["bytes_per_second"] = *measured.bytes * 1e3 / summary.median;
@@ -125,7 +107,7 @@ void write_google_benchmark(std::ostream& out, const CaseTable& cases) {
       run["run_type"] = "iteration";
       run["repetitions"] = runs.size();
       run["repetition_index"] = i;
-      run["threads"] = cases.entries[r].runs->repeats[0].header->options.setup.threads;
+      run["threads"] = results::threads_of(cases.entries[r].runs->repeats[0]);
       run.update(runs[i]);
       runs[i] = std::move(run);
     }

@@ -30,8 +30,8 @@ struct Throughput {
 
 struct Group {
   std::vector<Cell> labels;
-  std::int64_t rows = 0, untimed = 0, calls = 0;
-  double total = 0, log_sum = 0;
+  std::int64_t rows = 0, untimed = 0, mismatched = 0, calls = 0, with_speedup = 0;
+  double total = 0, log_sum = 0, log_speedups = 0;
   Throughput flops, bytes;
   Cell clock;        ///< That of all its timed rows.
   double whole = 0;  ///< The total of all groups with that clock.
@@ -42,11 +42,17 @@ struct Group {
 const Fields<Group> group_fields{
     {"rows", "rows", &Group::rows},
     {"untimed", "untimed", &Group::untimed},
+    {"mismatched", "mismatched", &Group::mismatched},
     {"calls", "calls", &Group::calls},
     {"total_ms", "total", Unit::milliseconds, [](auto& g) { return g.if_timed(g.total); }},
     {"share", "share", Unit::fraction, [](auto& g) { return g.if_timed(g.total / g.whole); }},
     {"geomean_ms", "geomean", Unit::milliseconds,
      [](auto& g) { return g.if_timed(std::exp(g.log_sum / static_cast<double>(g.rows - g.untimed))); }},
+    {"speedup", "speedup", Unit::ratio,
+     [](auto& g) {
+       return g.with_speedup > 0 ? Cell(std::exp(g.log_speedups / static_cast<double>(g.with_speedup)))
+                                 : Cell();
+     }},
     {"flops_per_second", "FLOP/s", Unit::flops_per_second, [](auto& g) { return g.flops.per_second(); }},
     {"bytes_per_second", "bytes/s", Unit::bytes_per_second, [](auto& g) { return g.bytes.per_second(); }}};
 
@@ -67,7 +73,8 @@ std::vector<Group> groups_of(const Table& cases, const std::vector<std::string>&
   for (const std::string& field : fields) by.push_back(column_index(cases, field));
   const std::size_t count = column_index(cases, "count"), median = column_index(cases, "median_ms"),
                     flops = column_index(cases, "flops_per_second"),
-                    bytes = column_index(cases, "bytes_per_second"), metric = column_index(cases, "metric");
+                    bytes = column_index(cases, "bytes_per_second"), metric = column_index(cases, "metric"),
+                    check = column_index(cases, "check"), speedup = column_index(cases, "speedup");
   std::vector<Group> groups;
   std::map<std::vector<Cell>, std::size_t> places;
   std::map<Cell, double> wholes;
@@ -81,6 +88,11 @@ std::vector<Group> groups_of(const Table& cases, const std::vector<std::string>&
 
     Group& group = groups[place->second];
     ++group.rows;
+    group.mismatched += row[check] == Cell("mismatch");
+    if (const auto ratio = number_in(row[speedup])) {
+      ++group.with_speedup;
+      group.log_speedups += std::log(*ratio);
+    }
     const std::optional<double> time = number_in(row[median]);
     if (!time) {
       ++group.untimed;
@@ -108,7 +120,7 @@ Table grouped(const Table& cases, const std::vector<std::string>& fields) {
     std::ranges::move(cells_of(group_fields, group),
                       std::back_inserter(table.rows.emplace_back(group.labels)));
   hide_empty_columns(table);
-  hide_column_if_all(table, "untimed", std::int64_t{0});
+  for (const char* field : {"untimed", "mismatched"}) hide_column_if_all(table, field, std::int64_t{0});
   return table;
 }
 
@@ -117,15 +129,21 @@ std::vector<std::string> total_lines(const Table& cases) {
   if (std::ranges::none_of(cases.rows, [&](const auto& row) { return number_in(row[count]).has_value(); }))
     return {};
   std::vector<std::string> lines;
-  const std::vector<std::string> by = with_clock_if_mixed(cases, {"file", "pass"});
+  // Each variant, under each of the settings, makes all of a model's calls.
+  const std::vector<std::string> by = with_clock_if_mixed(cases, {"file", "pass", "variant", "settings"});
   for (const Group& group : groups_of(cases, by)) {
     const std::string clock = by.back() == "metric" ? exact_text(group.clock) + ' ' : "";
-    const std::string where = cases.columns[file].title.empty() ? "" : " of " + exact_text(group.labels[0]);
+    std::string where = cases.columns[file].title.empty() ? "" : " of " + exact_text(group.labels[0]);
+    if (const std::string variant = exact_text(group.labels[2]); !variant.empty()) where += " for " + variant;
+    if (const std::string settings = exact_text(group.labels[3]); !settings.empty())
+      where += " with " + settings;
     lines.push_back(
         group.untimed > 0
             ? fmt::format("Left out of the total{}, having no time: {} case(s)", where, group.untimed)
-            : fmt::format("Total {} {}time{}: {} in {} calls", exact_text(group.labels[1]), clock, where,
-                          readable(group.total, Unit::milliseconds), group.calls));
+            : fmt::format(
+                  "Total {} {}time{}: {} in {} calls{}", exact_text(group.labels[1]), clock, where,
+                  readable(group.total, Unit::milliseconds), group.calls,
+                  group.mismatched > 0 ? fmt::format(". {} of its cases mismatch", group.mismatched) : ""));
   }
   return lines;
 }

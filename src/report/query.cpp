@@ -76,7 +76,9 @@ RowTest parse_filter(const Table& table, std::string_view filter) {
     std::vector<std::size_t> naming;
     for (std::size_t c = 0; c < table.columns.size(); ++c) {
       const std::string& field = table.columns[c].field;
-      if (field == "op_name" || field == "arguments" || field == "name") naming.push_back(c);
+      if (field == "op_name" || field == "baseline_op" || field == "variant" || field == "arguments" ||
+          field == "name")
+        naming.push_back(c);
     }
     return pattern_test(naming, filter);
   }
@@ -114,8 +116,9 @@ std::size_t column_index(const Table& table, std::string_view name) {
   std::vector<std::string> fields;
   fields.reserve(table.columns.size());
   for (const Column& column : table.columns) fields.push_back(column.field);
-  for (const std::string& field : {std::string(name), fmt::format("{}_ms", name), fmt::format("{}_us", name),
-                                   fmt::format("axis.{}", name)}) {
+  for (const std::string& field :
+       {std::string(name), fmt::format("{}_ms", name), fmt::format("{}_us", name),
+        fmt::format("axis.{}", name), fmt::format("settings.{}", name), fmt::format("tag.{}", name)}) {
     if (const auto found = std::ranges::find(fields, field); found != fields.end())
       return found - fields.begin();
   }

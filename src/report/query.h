@@ -9,12 +9,12 @@
 // Choosing and ordering a table's rows as the command line asks. A bad request throws InputError.
 namespace opbench::report {
 
-/// The column with this field. `_ms`, `_us` and `axis.` may be left out.
+/// The column with this field. `_ms`, `_us`, `axis.`, `settings.` and `tag.` may be left out.
 std::size_t column_index(const Table& table, std::string_view name);
 
 /// The indices of the rows that pass every filter. A filter is FIELD, one of = != ~ < <= > >=, and a value;
 /// `~` takes a regular expression, and a time may have a unit. Anything else is a regular expression to look
-/// for in `op_name` and `arguments`.
+/// for in the operator's name, the variant's and `arguments`.
 std::vector<std::size_t> matching_rows(const Table& table, const std::vector<std::string>& filters);
 
 /// Orders `rows` by FIELD, or by -FIELD for largest first. Empty cells come last; ties keep their order.

@@ -30,6 +30,7 @@ std::vector<StepCoverage> step_coverages(const CaseTable& cases) {
   std::vector<StepCoverage> steps;
   std::vector<double> timed;
   std::set<std::string> files;
+  std::set<std::string> counted;  // A recorded call counts once, under however many variants and settings.
   for (const auto& [runs, pass] : cases.entries) {
     files.insert(runs->file);
     const auto step = note_of<spec::RecordedStep>(runs->subject(), spec::recorded_step_note);
@@ -40,7 +41,10 @@ std::vector<StepCoverage> step_coverages(const CaseTable& cases) {
     const auto at = static_cast<std::size_t>(std::ranges::find_if(steps, is_it) - steps.begin());
     if (at == steps.size()) steps.push_back({runs->file, *step});
     timed.resize(steps.size());
-    if (pass == protocol::Pass::forward)
+    if (pass != protocol::Pass::forward) continue;
+    const spec::Case& subject = runs->subject();
+    const bool is_new = counted.insert(runs->file + subject.baseline_op() + to_line(subject.config)).second;
+    if (is_new || (!subject.variant && subject.settings.empty()))
       timed[at] += note_of<double>(runs->subject(), spec::recorded_time_note).value_or(0);
   }
   for (std::size_t i = 0; i < steps.size(); ++i) {

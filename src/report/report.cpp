@@ -6,9 +6,11 @@
 #include <iterator>
 
 #include "report/case_page.h"
+#include "report/dashboards.h"
 #include "report/google_benchmark.h"
 #include "report/groups.h"
 #include "report/recorded_steps.h"
+#include "report/speedups.h"
 
 namespace opbench::report {
 namespace {
@@ -28,28 +30,45 @@ void print_cases(std::ostream& out, CaseTable& cases, const ReportOptions& optio
 
 }  // namespace
 
+const std::map<std::string, ReportFormat>& report_formats() {
+  static const std::map<std::string, ReportFormat> formats{
+      {"table", Format::table},
+      {"csv", Format::csv},
+      {"markdown", Format::markdown},
+      {"json", Format::json},
+      {"gbench", write_google_benchmark},
+      {"bencher", write_bencher},
+      {"github-action-benchmark", write_action_benchmark},
+      {"pytorch", write_pytorch_records}};
+  return formats;
+}
+
 void show_cases(std::ostream& out, const ReportOptions& options) {
-  if (!options.format && !(options.group.empty() && options.query.columns.empty()))
-    throw InputError("--format gbench has fixed fields, and takes neither --group nor --columns");
+  const Format* format = std::get_if<Format>(&options.format);
+  if (!format && !(options.group.empty() && options.query.columns.empty() && options.baseline.empty()))
+    throw InputError(
+        "this --format has fixed fields, and takes neither --group nor --columns nor --baseline");
   std::vector<results::CaseRuns> runs;
   for (const std::string& file : options.files)
     std::ranges::move(results::read_cases(file, options.metric), std::back_inserter(runs));
   CaseTable cases = case_table(runs, options.metric);
+  if (!options.baseline.empty()) add_speedups(cases, options.baseline);
   cases.keep(matching_rows(cases.table, options.query.filters));
   if (cases.entries.empty()) spdlog::warn("no row passes --filter");
 
-  if (options.format && options.html.empty()) return print_cases(out, cases, options, *options.format);
+  if (format && options.html.empty()) return print_cases(out, cases, options, *format);
   cases.keep(options.query.arranged(cases.table, matching_rows(cases.table, {})));
-  if (options.html.empty()) return write_google_benchmark(out, cases);
+  if (options.html.empty()) return std::get<1>(options.format)(out, cases);
   save_case_page(options.html, text::join(options.files, ", "), std::move(cases));
   spdlog::info("wrote {}", options.html);
 }
 
 void show_table(std::ostream& out, Table table, const ReportOptions& options) {
-  if (!options.format) throw InputError("--format gbench has no place for --kernels");
+  const Format* format = std::get_if<Format>(&options.format);
+  if (!format) throw InputError("this --format has no place for --kernels");
   table = options.query.applied_to(std::move(table));
   if (table.rows.empty()) spdlog::warn("no row passes --filter");
-  write(out, table, *options.format);
+  write(out, table, *format);
 }
 
 }  // namespace opbench::report

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <iosfwd>
-#include <optional>
+#include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "protocol/settings.h"
@@ -10,13 +11,21 @@
 
 namespace opbench::report {
 
+struct CaseTable;
+
+/// A table's format, or the function that writes another tool's, whose fields are fixed.
+using ReportFormat = std::variant<Format, void (*)(std::ostream&, const CaseTable&)>;
+/// By the names that --format takes.
+const std::map<std::string, ReportFormat>& report_formats();
+
 /// What `opbench report` is asked for.
 struct ReportOptions {
   std::vector<std::string> files, group;
   Query query;
   protocol::Clock metric = protocol::Clock::automatic;
-  std::optional<Format> format;  ///< Absent: Google Benchmark's JSON.
-  std::string html;              ///< A page to write, in place of printing.
+  std::string baseline;  ///< FIELD=VALUE, or empty.
+  ReportFormat format = Format::table;
+  std::string html;  ///< A page to write, in place of printing.
 };
 
 /// Prints the files' cases, or saves their page. Throws InputError.

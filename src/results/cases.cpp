@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
 
 #include "results/reader.h"
@@ -22,6 +23,11 @@ const Row* CaseRuns::trouble() const {
     if (row.status == Status::skipped && skipped == nullptr) skipped = &row;
   }
   return skipped;
+}
+
+const Check* CaseRuns::mismatch() const {
+  const auto found = std::ranges::find_if(repeats, mismatched);
+  return found != repeats.end() ? &*found->check : nullptr;
 }
 
 std::optional<Timing> CaseRuns::timing(protocol::Pass pass, protocol::Clock metric) const {
@@ -90,6 +96,27 @@ std::vector<CaseRuns> read_cases(const std::string& file, protocol::Clock metric
                  cases.size(), planned);
   }
   return cases;
+}
+
+int threads_of(const Row& row) {
+  return row.subject.settings.threads.value_or(row.header->options.setup.threads);
+}
+
+spec::CaseSettings settings_in_effect(const Row& row) {
+  const protocol::WorkerSetup& setup = row.header->options.setup;
+  spec::CaseSettings settings{.autocast = spec::Autocast::off,
+                              .compile = spec::Compile{},
+                              .mkldnn = true,
+                              .cudnn = true,
+                              .sdpa = spec::Attention::automatic,
+                              .flush_denormal = false};
+  // PARAM's files do not say.
+  if (row.header->format_version)
+    std::tie(settings.threads, settings.tf32) = std::pair(setup.threads, setup.tf32);
+  spec::for_each_setting([&](const char*, auto member) {
+    if (row.subject.settings.*member) settings.*member = row.subject.settings.*member;
+  });
+  return settings;
 }
 
 std::string kind_of_sample(const Header& header) {

@@ -1,17 +1,32 @@
 #include "sweep/listing.h"
 
+#include "report/cell_text.h"
+
 namespace opbench::sweep {
 
 void list_cases(std::ostream& out, const spec::Sweep& sweep, const Selection& selection,
                 report::Format format) {
-  const auto next_row = [next = choose(sweep, selection).cases()]() -> std::vector<report::Cell> {
+  const auto next_row = [next = choose(sweep, selection).cases(),
+                         among_variants = sweep.has_variants()]() -> std::vector<report::Cell> {
     auto c = next();
     if (!c) return {};
-    return {full_id(*c), std::move(c->op_name), std::move(c->id), spec::describe(c->config),
-            std::move(c->key)};
+    const std::string variant = c->variant ? c->variant->name : among_variants ? spec::baseline_name : "";
+    return {full_id(*c),
+            std::move(c->op_name),
+            std::move(c->id),
+            spec::describe(c->config),
+            std::move(c->key),
+            report::cell_of(variant),
+            report::cell_of(spec::describe(c->settings))};
   };
-  report::write_streamed(out, {{"full_id", "case"}, {"op_name"}, {"id"}, {"arguments", "arguments"}, {"key"}},
-                         next_row, format);
+  const std::vector<report::Column> columns{{"full_id", "case"},
+                                            {"op_name"},
+                                            {"id"},
+                                            {"arguments", "arguments"},
+                                            {"key"},
+                                            {"variant"},
+                                            {"settings", sweep.has_settings() ? "settings" : ""}};
+  report::write_streamed(out, columns, next_row, format);
 }
 
 }  // namespace opbench::sweep

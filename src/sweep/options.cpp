@@ -23,6 +23,8 @@ results::RunOptions run_options(const Options& run, const protocol::WorkerInfo& 
       .timeout = run.worker.timeout,
       .command = run.command};
   options.setup.device = worker.device;
+  for (const std::string& tag : run.tags)
+    options.tags[tag.substr(0, tag.find('='))] = tag.substr(tag.find('=') + 1);
   if (!run.devices.empty()) options.devices = run.devices;
   return options;
 }

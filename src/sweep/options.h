@@ -19,6 +19,7 @@ struct Options {
   int repeats = 1;
   Selection selection;
   Destination destination;
+  std::vector<std::string> tags;     ///< NAME=VALUE
   std::vector<std::string> command;  ///< The command line, for the header.
 };
 

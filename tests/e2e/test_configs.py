@@ -15,6 +15,10 @@ def config_of(argument, **beside_input):
     return {"torch.neg": {"config": [{**beside_input, "input": [{"args": [argument]}]}]}}
 
 
+def with_variants(variants):
+    return {"torch.neg": {"variants": variants, **config_of(1)["torch.neg"]}}
+
+
 def validate_all(folder):
     paths = sorted(folder.glob("*.json"))
     assert paths
@@ -48,6 +52,17 @@ def test_params_configs_fit_the_schema(shared):
         (config_of({"type": "integer", "value": 1}), False),
         (config_of(1, axes={"N": {"pow": [1, 4]}}), False),
         ({"torch.neg": {"input": []}}, False),
+        (
+            config_of(
+                1, axes={"T": [1, 2]}, settings={"threads": "$T", "autocast": "bfloat16", "cudnn": None}
+            ),
+            True,
+        ),
+        (config_of(1, settings={"thread": 1}), False),
+        (config_of(1, settings={"sdpa": "fast"}), False),
+        (with_variants({"a": "torch.abs", "b": {"settings": {"compile": "max-autotune"}}}), True),
+        (with_variants({"baseline": "torch.abs"}), False),
+        (with_variants({"a": {"operator": "torch.abs"}}), False),
     ],
 )
 def test_the_schema_and_the_reader_agree(opbench, config, valid):

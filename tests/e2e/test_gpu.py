@@ -382,3 +382,11 @@ def test_a_shipped_config_runs_in_16_gb(gpu, config):
     assert rows and all(row["status"] == "ok" for row in rows)
     # More than twice the cache.
     assert max(max(series(row, "gpu.memory")) for row in rows) > 100
+
+
+def test_settings_on_a_gpu(gpu):
+    gpu.call(MM, "--set", "tf32=true", "--set", "cudnn=false", "--set", "autocast=off,on", "--no-grad")
+    in_float32, in_float16 = (min(series(each, "device_time")) for each in gpu.rows())
+    assert in_float32 >= MM_US / 1000 > in_float16
+    refusal = gpu("--op", *MM.split(), "--set", "mkldnn=false", status=2).stderr
+    assert "mkldnn=false cannot take effect on a GPU" in refusal

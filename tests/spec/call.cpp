@@ -57,7 +57,7 @@ TEST(Arguments, TensorFields) {
              {R"("fill": "offsets")", "{offsets(none)}"},
              {R"("values": [[1, 2], [3, 4]])", "{values([1.0,2.0,3.0,4.0])}"},
              {R"("values": [1, 2, 3, 4])", "{values([1.0,2.0,3.0,4.0])}"},
-             {R"("file": "CMakeLists.txt")", R"({file("CMakeLists.txt")})"}}) {
+             {R"("file": "c.json")", R"({file("c.json")})"}}) {
     EXPECT_EQ(canonical(tensor_with(R"("dtype": "float", "shape": [2, 2], )" + fields)),
               "float32[2,2]" + text);
   }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "profilers/tool.h"
+#include "report/cell_text.h"
 #include "report/fields.h"
 #include "report/query.h"
 #include "results/reader.h"
@@ -56,6 +57,9 @@ const report::Fields<KernelRow> kernel_fields{
     {"file", "", [](auto& r) { return r.file; }},
     {"op_name", "op", [](auto& r) { return r.subject.op_name; }},
     {"id", "id", [](auto& r) { return r.subject.id; }},
+    {"variant", "variant",
+     [](auto& r) { return r.subject.variant ? report::Cell(r.subject.variant->name) : report::Cell(); }},
+    {"settings", "settings", [](auto& r) { return report::cell_of(spec::describe(r.subject.settings)); }},
     {"key", "", [](auto& r) { return r.subject.key; }},
     {"arguments", "", [](auto& r) { return r.arguments; }},
     {"pass", "pass", [](auto& r) { return r.found.pass; }},

@@ -167,6 +167,14 @@ bool Sweep::has_variants() const {
                              [](const Config& config) { return !config.variants.empty(); });
 }
 
+bool Sweep::has_settings() const {
+  const auto gives_some = [](const auto& part) { return part.settings.has_value(); };
+  return !configs_->swept.names().empty() ||
+         std::ranges::any_of(configs_->configs, [&](const Config& config) {
+           return gives_some(config) || std::ranges::any_of(config.variants, gives_some);
+         });
+}
+
 Cursor Sweep::cases() const {
   struct Progress {
     std::size_t config = 0;

@@ -33,6 +33,7 @@ class Sweep {
   std::uint64_t size() const;
   Cursor cases() const;
   bool has_variants() const;
+  bool has_settings() const;
 
  private:
   struct Configs;

@@ -11,6 +11,11 @@ std::string label_of(const std::string& text) {
   return label;
 }
 
+/// Variants share their baseline's id, and may share its operator too.
+std::string name_in_label(const spec::Case& c) {
+  return c.op_name + '|' + c.id + (c.variant ? '@' + c.variant->name : "");
+}
+
 void open_label(std::optional<at::RecordFunction>& label, std::string name) {
   if (label.emplace(at::RecordScope::USER_SCOPE).isActive()) label->before(std::move(name));
 }
@@ -18,14 +23,14 @@ void open_label(std::optional<at::RecordFunction>& label, std::string name) {
 }  // namespace
 
 std::string call_label(const spec::Case& c, timing::Phase phase, protocol::Pass pass) {
-  return label_of(c.op_name + '|' + c.id + '|' + name_of(phase) + '|' + name_of(pass));
+  return label_of(name_in_label(c) + '|' + name_of(phase) + '|' + name_of(pass));
 }
 
 Labels::~Labels() { close(); }
 
 void Labels::open(const std::string& device) {
   open_label(run_, label_of(device));
-  open_label(case_, label_of(subject_.op_name + '|' + subject_.id));
+  open_label(case_, label_of(name_in_label(subject_)));
   at::enableRecordFunction(false);
 }
 

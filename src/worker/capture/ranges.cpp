@@ -26,6 +26,7 @@ class Ranges : public timing::Observer {
     subject_.op_name = c.op_name;
     subject_.id = c.id;
     subject_.key = c.key;
+    subject_.variant = c.variant;
   }
 
   void begin(timing::Phase phase, protocol::Pass pass) override {

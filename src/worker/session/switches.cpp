@@ -40,8 +40,10 @@ bool flushes_denormals() {
 
 /// The mode is a register of each thread, and torch.set_flush_denormal sets only its caller's.
 void flush_denormals_in_pool(bool on) {
-  // at::parallel_for is inline, and serial in a program built without OpenMP. This loop is libtorch's own,
-  // and with one element for each thread, it runs once on each.
+  // LLVM's OpenMP hands the caller's mode to its threads, and undoes a change that is made within a loop.
+  at::Context::setFlushDenormal(on);
+  // GNU's leaves each thread as it is. at::parallel_for is inline, and serial in a program built without
+  // OpenMP. This loop is libtorch's own, and with one element for each thread, it runs once on each.
   at::Tensor one_each = at::empty({at::get_num_threads()}, at::kByte);
   at::TensorIterator::borrowing_nullary_op(one_each).for_each(
       [on](char**, const std::int64_t*, std::int64_t, std::int64_t) { at::Context::setFlushDenormal(on); },
