@@ -20,7 +20,7 @@ foreach(folder text os spec/case stats protocol)
 endforeach()
 
 if(OPBENCH_CLI)
-  foreach(folder spec results client sweep report compare profilers trace numerics roofline cli)
+  foreach(folder spec results client sweep report compare trend profilers trace numerics roofline cli)
     add_subdirectory(src/${folder})
   endforeach()
 endif()

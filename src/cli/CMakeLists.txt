@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opbench ${sources})
 target_link_libraries(opbench PRIVATE CLI11::CLI11 spdlog::spdlog fmt::fmt)
-foreach(folder os spec stats protocol results sweep report compare profilers trace numerics roofline)
+foreach(folder os spec stats protocol results sweep report compare trend profilers trace numerics roofline)
   target_link_libraries(opbench PRIVATE $<TARGET_NAME_IF_EXISTS:opbench_${folder}>)
 endforeach()
 # Nothing here is hot, and CLI11 takes far longer to optimise than to run.

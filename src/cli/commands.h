@@ -39,6 +39,7 @@ void add_ops(CLI::App& program);
 void add_report(CLI::App& program);
 void add_compare(CLI::App& program);
 void add_ab(CLI::App& program);
+void add_trend(CLI::App& program);
 void add_trace(CLI::App& program);
 void add_replay(CLI::App& program);
 void add_diff(CLI::App& program);

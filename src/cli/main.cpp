@@ -93,8 +93,8 @@ std::vector<std::string> words_to_parse(const CLI::App& program, std::span<char*
 
 Exit run_program(std::span<char*> given) {
   CLI::App program("Times PyTorch operators. With no command, the flags are those of run.", "opbench");
-  for (const auto add : {add_run, add_ops, add_report, add_merge, add_compare, add_ab, add_trace, add_replay,
-                         add_diff, add_doctor, add_submit})
+  for (const auto add : {add_run, add_ops, add_report, add_merge, add_compare, add_ab, add_trend, add_trace,
+                         add_replay, add_diff, add_doctor, add_submit})
     add(program);
   add_program_flags(program);
   program.require_subcommand(1);

@@ -22,6 +22,7 @@ struct Page {
   std::vector<std::string> notes;
   std::optional<double> threshold;  ///< Makes it the page of a comparison.
   std::vector<StepCoverage> steps;
+  Json history;  ///< Makes it the page of a trend. page/history.js reads it.
 };
 
 /// One HTML document that needs nothing else.

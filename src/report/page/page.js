@@ -147,11 +147,11 @@ function show(page) {
   const draw = (filter) => {
     const wanted = filter.toLowerCase().split(" ").filter(Boolean);
     const chosen = rows.filter((row) => wanted.every((word) => hasWord(row, word)));
-    const sections = page.threshold == null ? resultSections : comparisonSections;
+    const sections = page.history ? historySections : page.threshold == null ? resultSections : comparisonSections;
     document
       .querySelector("main")
       .replaceChildren(
-        html("div", {}, chosen.length ? sections(chosen, page) : html("p", {}, "No case matches.")),
+        html("div", {}, chosen.length ? sections(chosen, page, rows) : html("p", {}, "No case matches.")),
       );
   };
 

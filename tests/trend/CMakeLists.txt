@@ -1,0 +1,1 @@
+opbench_test(trend opbench_trend)
