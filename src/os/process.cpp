@@ -19,7 +19,7 @@
 namespace opbench::os {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
 std::pair<Descriptor, Descriptor> make_terminal() {
   Descriptor ours(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
@@ -66,7 +66,7 @@ Deadline::Deadline(std::optional<Seconds> limit)
       longest_wait_(std::max<Seconds>(left_ / 10, Milliseconds(1))) {}
 
 bool Deadline::has_passed() {
-  const auto before = std::exchange(asked_, Clock::now());
+  const auto before = std::exchange(asked_, SteadyClock::now());
   left_ -= std::min<Seconds>(asked_ - before, longest_wait_);
   return left_.count() <= 0;
 }

@@ -19,26 +19,26 @@ std::string cut_short(const std::string& name) {
   return name.size() <= 110 ? name : name.substr(0, 107) + "...";
 }
 
-void Tally::add_calls(const std::string& range, std::int64_t calls, std::optional<double> nanoseconds) {
+void RangeTotals::add_calls(const std::string& range, std::int64_t calls, std::optional<double> nanoseconds) {
   ranges_[range].calls += calls;
   add_time(ranges_[range].range_us, nanoseconds);
 }
 
-void Tally::add_launches(const std::string& range, const std::string& kernel, std::int64_t count,
-                         std::optional<double> nanoseconds) {
+void RangeTotals::add_launches(const std::string& range, const std::string& kernel, std::int64_t count,
+                               std::optional<double> nanoseconds) {
   Kernel& sum = kernels_[range][kernel].kernel;
   sum.count += count;
   add_time(sum.total_us, nanoseconds);
 }
 
-void Tally::add_counter(const std::string& range, const std::string& kernel, const std::string& counter,
-                        double value) {
+void RangeTotals::add_counter(const std::string& range, const std::string& kernel, const std::string& counter,
+                              double value) {
   Sum& sum = kernels_[range][kernel];
   sum.kernel.counters[counter] += value;
   ++sum.readings[counter];
 }
 
-RangeProfiles Tally::profiles() const {
+RangeProfiles RangeTotals::profiles() const {
   RangeProfiles profiles = ranges_;
   for (const auto& [range, sums] : kernels_) {
     auto& kernels = profiles[range].kernels;
@@ -67,7 +67,7 @@ LoggedRanges::LoggedRanges(const std::filesystem::path& file) {
     const auto [means, first_run] = counters.try_emplace(range.name, range.counters);
     for (std::size_t call = 0; call < range.begins.size(); ++call) {
       index.add(range.name, range.begins[call], range.ends.at(call));
-      if (first_run) tally.add_calls(range.name, 1, range.ends[call] - range.begins[call]);
+      if (first_run) totals.add_calls(range.name, 1, range.ends[call] - range.begins[call]);
     }
     if (!first_run) continue;
     for (auto& [name, value] : means->second) value /= static_cast<double>(range.begins.size());

@@ -38,7 +38,7 @@ std::string cut_short(const std::string& name);
 using RangeProfiles = std::map<std::string, RangeProfile>;
 
 /// Sums launches into profiles.
-class Tally {
+class RangeTotals {
  public:
   void add_calls(const std::string& range, std::int64_t calls, std::optional<double> nanoseconds);
   void add_launches(const std::string& range, const std::string& kernel, std::int64_t count,
@@ -74,7 +74,7 @@ class RangeIndex {
 struct LoggedRanges {
   explicit LoggedRanges(const std::filesystem::path& file);
   RangeIndex index;
-  Tally tally;
+  RangeTotals totals;
   std::map<std::string, Counters> counters;  ///< Means over each range's calls.
 };
 

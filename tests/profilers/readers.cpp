@@ -154,7 +154,7 @@ TEST_F(RealOutputs, RocprofComputesReportIsTheFolderOfItsTable) {
 TEST_F(Readers, ALogOfSeveralRunsCountsTheCallsOfOne) {
   log({{"case_a", {1}, {2}}, {"case_a", {5}, {6}}});
   const LoggedRanges ranges(folder.path() / "ranges.jsonl");
-  EXPECT_EQ(ranges.tally.profiles().at("case_a").calls, 1);
+  EXPECT_EQ(ranges.totals.profiles().at("case_a").calls, 1);
   EXPECT_NE(ranges.index.range_at(5), nullptr);
   EXPECT_EQ(ranges.index.range_at(3), nullptr);
 }

@@ -46,16 +46,16 @@ Strings ranges_in(const std::string& cell) {
   return names;
 }
 
-void add_launch(const Csv& table, const Csv::Row& row, const std::string& range, Tally& tally) {
+void add_launch(const Csv& table, const Csv::Row& row, const std::string& range, RangeTotals& totals) {
   const std::string& kernel = table.text(row, "Kernel Name");
-  tally.add_launches(range, kernel, 1,
-                     table.has(ncu_duration) ? real_in(table.text(row, ncu_duration)) : std::nullopt);
+  totals.add_launches(range, kernel, 1,
+                      table.has(ncu_duration) ? real_in(table.text(row, ncu_duration)) : std::nullopt);
   for (std::size_t column = 0; column < table.header.size(); ++column) {
     const std::string& metric = table.header[column];
     const bool about_the_kernel = metric.find("__") != std::string::npos && metric != ncu_duration &&
                                   !metric.starts_with("device__") && !metric.starts_with("profiler__");
     if (const auto value = real_in(row[column]); value && about_the_kernel)
-      tally.add_counter(range, kernel, metric, *value);
+      totals.add_counter(range, kernel, metric, *value);
   }
 }
 
@@ -70,15 +70,15 @@ RangeProfiles read_ncu(const Launch& launch) {
   const auto stack = std::ranges::find_if(
       table.header, [](const auto& name) { return name.find("Push/Pop_Range") != std::string::npos; });
   if (stack == table.header.end()) return {};
-  Tally tally;
+  RangeTotals totals;
   for (const auto& row : table.rows) {
     const bool units = table.text(row, "ID").empty();
     if (units && table.has(ncu_duration) && !table.text(row, ncu_duration).starts_with('n'))
       throw std::runtime_error("its durations are in " + table.text(row, ncu_duration) +
                                ", not in nanoseconds");
-    for (const auto& range : ranges_in(table.text(row, *stack))) add_launch(table, row, range, tally);
+    for (const auto& range : ranges_in(table.text(row, *stack))) add_launch(table, row, range, totals);
   }
-  return tally.profiles();
+  return totals.profiles();
 }
 
 }  // namespace

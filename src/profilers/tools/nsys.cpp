@@ -28,18 +28,18 @@ RangeProfiles read_nsys(const Launch& launch) {
   launch.run({launch.program, "stats", "--force-export=true", "--force-overwrite=true", "-r",
               "nvtx_sum,nvtx_kern_sum,cuda_gpu_kern_sum", "-f", "csv", "-o", launch.folder / "run",
               launch.folder / "run.nsys-rep"});
-  Tally tally;
+  RangeTotals totals;
   const Csv ranges = Csv::read(launch.folder / "run_nvtx_sum.csv");
   for (const auto& row : ranges.rows) {
-    tally.add_calls(without_domain(ranges.text(row, "Range")), ranges.integer(row, "Instances"),
-                    real_in(ranges.text(row, "Total Time (ns)")));
+    totals.add_calls(without_domain(ranges.text(row, "Range")), ranges.integer(row, "Instances"),
+                     real_in(ranges.text(row, "Total Time (ns)")));
   }
   const Csv kernels = Csv::read(launch.folder / "run_nvtx_kern_sum.csv");
   for (const auto& row : kernels.rows) {
-    tally.add_launches(without_domain(kernels.text(row, "NVTX Range")), kernels.text(row, "Kernel Name"),
-                       kernels.integer(row, "Kern Inst"), real_in(kernels.text(row, "Total Time (ns)")));
+    totals.add_launches(without_domain(kernels.text(row, "NVTX Range")), kernels.text(row, "Kernel Name"),
+                        kernels.integer(row, "Kern Inst"), real_in(kernels.text(row, "Total Time (ns)")));
   }
-  return tally.profiles();
+  return totals.profiles();
 }
 
 /// Nsight Compute carries an nsys of its own.

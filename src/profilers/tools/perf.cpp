@@ -60,11 +60,11 @@ RangeProfiles read_perf(const Launch& launch) {
     const std::string* range = sample ? log.index.range_at(sample->time) : nullptr;
     if (range == nullptr) continue;
     if (sample->event.starts_with("cpu-clock"))
-      log.tally.add_launches(*range, sample->function, 1, sample->period);
+      log.totals.add_launches(*range, sample->function, 1, sample->period);
     else
       sampled[*range][sample->event + " (sampled)"] += static_cast<double>(sample->period);
   }
-  RangeProfiles profiles = log.tally.profiles();
+  RangeProfiles profiles = log.totals.profiles();
   for (auto& [range, profile] : profiles) {
     keep_largest(profile.kernels);
     profile.counters = log.counters[range];

@@ -29,27 +29,27 @@ class RocprofRun {
       launched_[calls.integer(row, "Correlation_Id")] = calls.integer(row, "Start_Timestamp");
   }
 
-  void add_launches(Tally& tally) const {
+  void add_launches(RangeTotals& totals) const {
     for (const auto& row : markers_.rows)
-      tally.add_calls(markers_.text(row, "Function"), 1, duration(markers_, row));
+      totals.add_calls(markers_.text(row, "Function"), 1, duration(markers_, row));
     Csv kernels = table("kernel_trace");
     if (kernels.rows.empty()) kernels = table("counter_collection");
     std::set<std::int64_t> seen;
     for (const auto& row : kernels.rows) {
       const std::string* range = range_of(kernels, row);
       if (range != nullptr && seen.insert(kernels.integer(row, "Dispatch_Id")).second)
-        tally.add_launches(*range, kernels.text(row, "Kernel_Name"), 1, duration(kernels, row));
+        totals.add_launches(*range, kernels.text(row, "Kernel_Name"), 1, duration(kernels, row));
     }
   }
 
-  void add_counters(Tally& tally) const {
+  void add_counters(RangeTotals& totals) const {
     const Csv counters = table("counter_collection");
     for (const auto& row : counters.rows) {
       const std::string* range = range_of(counters, row);
       const auto value = real_in(counters.text(row, "Counter_Value"));
       if (range != nullptr && value)
-        tally.add_counter(*range, counters.text(row, "Kernel_Name"), counters.text(row, "Counter_Name"),
-                          *value);
+        totals.add_counter(*range, counters.text(row, "Kernel_Name"), counters.text(row, "Counter_Name"),
+                           *value);
     }
   }
 
@@ -76,14 +76,14 @@ class RocprofRun {
 
 RangeProfiles read_rocprofv3(const Launch& launch) {
   constexpr std::string_view ending = "marker_api_trace.csv";
-  Tally tally;
+  RangeTotals totals;
   bool first = true;
   for (const std::string file : files_ending(launch.folder, ending)) {
     const RocprofRun run(file.substr(0, file.size() - ending.size()));
-    if (std::exchange(first, false)) run.add_launches(tally);
-    run.add_counters(tally);
+    if (std::exchange(first, false)) run.add_launches(totals);
+    run.add_counters(totals);
   }
-  return tally.profiles();
+  return totals.profiles();
 }
 
 std::string without_descriptor_suffix(std::string name) {
@@ -102,14 +102,14 @@ RangeProfiles read_legacy(const Launch& launch) {
     const std::string* range = log.index.range_at(csv.integer(row, "DispatchNs"));
     if (range == nullptr) continue;
     const std::string kernel = without_descriptor_suffix(csv.text(row, "KernelName"));
-    log.tally.add_launches(*range, kernel, 1, csv.integer(row, "EndNs") - csv.integer(row, "BeginNs"));
+    log.totals.add_launches(*range, kernel, 1, csv.integer(row, "EndNs") - csv.integer(row, "BeginNs"));
     for (std::size_t column = last_fact + 1; column < csv.header.size(); ++column) {
       const auto value = real_in(row[column]);
       if (value && !csv.header[column].ends_with("Ns"))
-        log.tally.add_counter(*range, kernel, csv.header[column], *value);
+        log.totals.add_counter(*range, kernel, csv.header[column], *value);
     }
   }
-  return log.tally.profiles();
+  return log.totals.profiles();
 }
 
 /// The same flag drives the tool that rocprofv3 replaced.

@@ -68,7 +68,7 @@ std::optional<Transfer> transfer_of(const Timeline& timeline, const Span& span, 
   return has_kernels ? std::nullopt : std::optional(Transfer{call});
 }
 
-struct Traffic {
+struct Transfers {
   std::int64_t count = 0;
   bool timed = true;
   Nanoseconds time{};
@@ -80,14 +80,14 @@ report::Table collective_table(const Timeline& timeline) {
   const bool has_kernels = std::ranges::any_of(
       timeline.spans, [&](const Span& span) { return is_collective_kernel(timeline, span); });
   using Number = std::optional<std::int64_t>;
-  std::map<std::tuple<std::string, std::string, Number, Number>, Traffic> rows;
+  std::map<std::tuple<std::string, std::string, Number, Number>, Transfers> rows;
   for (const Span& span : timeline.spans) {
     const auto transfer = transfer_of(timeline, span, has_kernels);
     if (!transfer) continue;
     const std::string name = plain_name(transfer->call.name);
     const bool moves_data = name != "barrier" && name != "wait" && name != "init";
-    Traffic& traffic = rows[{name, transfer->backend, transfer->call.group_size,
-                             moves_data ? transfer->call.bytes : std::nullopt}];
+    Transfers& traffic = rows[{name, transfer->backend, transfer->call.group_size,
+                               moves_data ? transfer->call.bytes : std::nullopt}];
     ++traffic.count;
     traffic.timed &= timeline.timed && transfer->time;
     traffic.time += transfer->time.value_or(Nanoseconds(0));

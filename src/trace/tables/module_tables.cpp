@@ -64,7 +64,7 @@ class ForwardOps {
   std::map<Index, Index> by_flow_;
 };
 
-struct Cost {
+struct TimeSpent {
   std::int64_t count = 0;
   Nanoseconds time{}, gpu{};
 
@@ -76,8 +76,8 @@ struct Cost {
 };
 
 struct ModulePass {
-  Cost whole;
-  std::map<std::string_view, Cost> ops;  ///< Those directly inside, and not in a submodule.
+  TimeSpent whole;
+  std::map<std::string_view, TimeSpent> ops;  ///< Those directly inside, and not in a submodule.
 };
 
 struct ModuleCosts {
@@ -169,7 +169,7 @@ report::Table table_of_modules(const Timeline& timeline, ModuleGrouping grouping
                        {"forward_ops", "forward operators"},
                        {"backward_ops", "backward operators"}}};
   for (const ModuleCosts& module : module_costs(timeline, grouping)) {
-    const Cost &forward = module.forward.whole, &backward = module.backward.whole;
+    const TimeSpent &forward = module.forward.whole, &backward = module.backward.whole;
     if (forward.count == 0) continue;
     table.rows.push_back({module.name, module.type, module.parent, module.callers, forward.count,
                           time_cell(forward.time), time_cell(backward.time), time_cell(forward.gpu, has_gpu),

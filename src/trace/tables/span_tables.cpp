@@ -13,7 +13,7 @@ using report::Cell;
 using report::Table;
 using report::Unit;
 
-struct Tally {
+struct SpanTotal {
   std::int64_t count = 0, nested = 0;
   Nanoseconds total{}, self{}, least = Nanoseconds::max(), most{}, gpu{}, self_gpu{};
 
@@ -51,7 +51,7 @@ void drop_column(Table& table, const std::string& field) {
 
 Table tabulate(const Timeline& timeline, SpanKind first_kind, SpanKind last_kind, bool by_shape,
                const char* title) {
-  std::unordered_map<std::uint64_t, Tally> tallies;
+  std::unordered_map<std::uint64_t, SpanTotal> tallies;
   Nanoseconds all_self{};
   std::map<std::string, Nanoseconds> under_no_operator;
   bool has_gpu = false;
