@@ -13,18 +13,10 @@ struct DoctorFlags {
   report::Format format = report::Format::table;
 };
 
-/// No profiler is needed, so none fails the check.
-protocol::Finding finding_of(const profilers::ToolStatus& tool) {
-  if (tool.program.empty()) return {tool.name, protocol::Health::skipped, tool.detail};
-  if (!tool.starts) return {tool.name, protocol::Health::note, "it does not start. " + tool.detail};
-  return {tool.name, protocol::Health::ok,
-          tool.program.string() + " starts" + (tool.detail.empty() ? "" : ": ") + tool.detail};
-}
-
 Exit doctor(const DoctorFlags& flags) {
   auto findings = sweep::diagnose_worker(flags.worker, flags.self_test);
   for (auto& finding : sweep::diagnose_host()) findings.push_back(std::move(finding));
-  for (const auto& tool : profilers::survey_tools()) findings.push_back(finding_of(tool));
+  for (auto& finding : profilers::diagnose_tools()) findings.push_back(std::move(finding));
 
   report::Table table{{{"name", "check"}, {"status", "status"}, {"detail", "detail"}}};
   for (const auto& [name, status, detail] : findings) table.rows.push_back({name, name_of(status), detail});

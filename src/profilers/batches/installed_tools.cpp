@@ -98,10 +98,19 @@ ToolStatus examine(Tool& tool, const std::string& bin, const Strings& environmen
   return status;
 }
 
-std::vector<ToolStatus> survey_tools() {
-  std::vector<ToolStatus> statuses;
-  for (Tool& tool : all_tools()) statuses.push_back(examine(tool, "", {}));
-  return statuses;
+std::vector<protocol::Finding> diagnose_tools() {
+  using enum protocol::Health;
+  std::vector<protocol::Finding> findings;
+  for (Tool& tool : all_tools()) {
+    const auto [name, program, starts, detail] = examine(tool, "", {});
+    if (program.empty())
+      findings.push_back({name, skipped, detail});
+    else if (!starts)
+      findings.push_back({name, note, "it does not start. " + detail});
+    else
+      findings.push_back({name, ok, program.string() + " starts" + (detail.empty() ? "" : ": ") + detail});
+  }
+  return findings;
 }
 
 std::optional<std::string> remedy_for(const Tool& tool, const std::string& output) {

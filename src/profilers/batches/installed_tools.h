@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "profilers/tool.h"
+#include "protocol/self_test.h"
 
 namespace opbench::profilers {
 
@@ -22,8 +23,8 @@ ToolStatus examine(Tool& tool, const std::string& bin, const Strings& environmen
 /// name. The folder comes last, so that it does not change which python3 they get.
 Strings with_folder_on_path(Strings environment, const std::filesystem::path& program);
 
-/// Every tool, as a run would find it.
-std::vector<ToolStatus> survey_tools();
+/// Every tool, as a run would find it. No profiler is needed, so none counts as failed.
+std::vector<protocol::Finding> diagnose_tools();
 
 /// What to do about a failure whose output is known.
 std::optional<std::string> remedy_for(const Tool& tool, const std::string& output);

@@ -14,6 +14,7 @@
 #include "profilers/batches/installed_tools.h"
 #include "profilers/batches/shell_words.h"
 #include "profilers/csv.h"
+#include "spec/case/device.h"
 #include "spec/syntax/encoding.h"
 
 namespace opbench::profilers {
@@ -64,7 +65,7 @@ Runner::Runner(Tool tool, const ToolOptions& options, const BatchOptions& batch,
   read_arguments(options, batch);
   if (batch.device) choose_device(*batch.device, worker);
   if ((tool_.sees == Sees::kernels || tool_.sees == Sees::kernels_and_ranges) &&
-      worker_.setup.device == "cpu")
+      spec::device_type(worker_.setup.device) == "cpu")
     spdlog::warn("--{} sees only GPU kernels, and the device is the CPU. Did you mean -d cuda, or --perf?",
                  status.name);
 }
