@@ -45,6 +45,17 @@ TEST(Param, MacrosReachIntoListsAndKwargsAndAreNeverEchoed) {
   EXPECT_THAT(to_line(cases[1].config), testing::Not(HasSubstr("__")));
 }
 
+TEST(Param, ACaseEchoesItsEntryWithTheMacrosFilledIn) {
+  const auto cases = cases_of(with_ranges(R"({"args": [
+      {"name": "a", "type": "tensor", "dtype": "float", "shape": [[2, 4, 2], 3], "__range__": ["shape"]},
+      {"type": "tensor", "dtype": "float", "shape": [3, -1], "__copy__": [{"shape": [1, [0, 0]]}]}]})"));
+  ASSERT_EQ(cases.size(), 2);
+  EXPECT_EQ(cases[1].id, "0|0|0_1");
+  EXPECT_EQ(to_line(cases[1].config),
+            R"({"build":null,"input":{"args":[{"name":"a","type":"tensor","dtype":"float","shape":[4,3]},)"
+            R"({"type":"tensor","dtype":"float","shape":[3,4]}]}})");
+}
+
 TEST(Param, EachBuildHasItsOwnNumber) {
   const std::string config =
       R"("config": [{"input": [{"args": [8]}, {"args": [9]}], "build": [{"args": [1]}, {"args": [2]}]}]}})";
