@@ -92,13 +92,14 @@ def compare(program: str, name: str, step: Step, folder: str) -> None:
             step()
             recorder.step()
     extract = run("trace", "extract", "traces", "-o", "config.json")
-    own, replays, sums = [], [], []
+    own, replays, retained, sums = [], [], [], []
     few = ["-w", "1", "-i", str(ITERATIONS), "--max-time", "0.01", "--output", "out.json", "--force"]
-    # They take turns, so that a drift of the machine's speed touches all three.
+    # They take turns, so that a drift of the machine's speed touches them all.
     for _ in range(ROUNDS):
         step()
         own += [timed(step) for _ in range(ITERATIONS)]
         replays.append(run("replay", "traces", *few)["time_ms"])
+        retained.append(run("replay", "traces", *few, "--malloc=retain")["time_ms"])
         run("-c", "config.json", *few)
         sums.append(run("report", "out.json", "--group", "pass")[0]["total_ms"])
 
@@ -111,13 +112,18 @@ def compare(program: str, name: str, step: Step, folder: str) -> None:
         ", ".join(f"{cause} {share:.1%}" for cause, share in shares.items()),
     )
     uncovered = whole * sum(shares.values())
-    # A case reuses its memory, and so has no page faults. A replay has them.
-    for what, times, named in [("replay", replays, uncovered), ("weighted sum", sums, uncovered + faults)]:
+    # A case reuses its memory, and so has no page faults. A replay has those of its own process.
+    replay_faults = statistics.median(replays) - statistics.median(retained)
+    print(f"  the replay's page faults take {replay_faults:.1f} ms")
+    for what, times, named in [
+        ("replay", replays, uncovered + faults - replay_faults),
+        ("weighted sum", sums, uncovered + faults),
+    ]:
         median = statistics.median(times)
         off, still_off = median / whole - 1, (median + named) / whole - 1
         verdict = "within the goal" if abs(off) <= GOAL else "named" if abs(still_off) <= GOAL else "MISSED"
         print(
-            f"  {what} {median:.1f} ms, {off:+.1%}; with what it leaves out {still_off:+.1%}: {verdict}",
+            f"  {what} {median:.1f} ms, {off:+.1%}; with the named differences {still_off:+.1%}: {verdict}",
             flush=True,
         )
 

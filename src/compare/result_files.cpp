@@ -28,7 +28,7 @@ bool has_mismatch(const CaseRuns* runs) {
 
 /// How many calls a replay ran. Null for other cases, and for later repeats.
 Json calls_replayed(const results::Row& row) {
-  return row.replay.contains("replayed") ? row.replay["replayed"] : Json();
+  return row.replay ? Json(row.replay->calls.replayed) : Json();
 }
 
 std::optional<Timing> timing_of(const CaseRuns* runs, Pass pass, Clock metric) {

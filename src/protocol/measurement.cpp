@@ -12,8 +12,9 @@ const std::vector<double>& Series::by(Clock clock) const {
 
 void to_json(Json& json, const Series& series) {
   json = Json::object();
-  for (const Clock clock : all_clocks) json[series_name(clock)] = series.by(clock);
-  json["memory"] = series.memory;
+  for (const auto& [clock, times] : series.times)
+    if (!times.empty()) json[series_name(clock)] = times;
+  if (!series.memory.empty()) json["memory"] = series.memory;
 }
 
 void from_json(const Json& json, Series& series) {

@@ -10,6 +10,7 @@
 #include "protocol/measurement.h"
 #include "results/follow_ups.h"
 #include "results/header.h"
+#include "results/replay.h"
 #include "spec/case/case.h"
 
 // The lines of a result file. docs/results.md describes the format.
@@ -39,7 +40,7 @@ struct Row {
   std::map<std::string, Attempt> follow_ups;  ///< Those that ended before the row was written, by name.
   std::optional<Check> check;
   std::map<std::string, Limit> roofline;  ///< By the name of the pass.
-  Json replay;                            ///< Null but for the first repeat of a replay.
+  std::optional<ReplayedStep> replay;     ///< In the first repeat of a replay.
   Json foreign = Json::object();          ///< Fields that other programs added, which a merge keeps.
   std::shared_ptr<const Header> header;   ///< Never null in a row that was read or that a sweep made.
 };

@@ -12,7 +12,7 @@ using protocol::Pass;
 using protocol::PassMeasurement;
 
 Json metric_of(const PassMeasurement& pass) {
-  Json metric = Json::object();
+  Json metric = object_with_room(8);
   for (const auto& [phase, series] : {std::pair{"warmup", &pass.warmup}, {"measure", &pass.measure}}) {
     // PARAM's readers know only "time", so where events took all the samples, it holds those.
     const auto& by_host = series->by(Clock::host);
@@ -26,7 +26,7 @@ Json metric_of(const PassMeasurement& pass) {
 
 Json stats_of(const PassMeasurement& pass) {
   const auto s = stats::summarize(pass.samples());
-  Json stats = Json::object();
+  Json stats = object_with_room(20);
   stats["count"] = s.count;
   for (const auto& [name, value] : {std::pair{"median", s.median},
                                     {"low", s.low},
@@ -98,6 +98,7 @@ void for_plain_fields(AnyRow& row, const Visit& visit) {
   visit("host", row.host);
   visit("device", row.device);
   visit("check", row.check);
+  visit("replay", row.replay);
 }
 
 }  // namespace
@@ -119,14 +120,12 @@ std::vector<std::string> changed_files(const Files& before, const Files& now) {
 
 Json line_of(const Row& row) {
   const auto& m = row.measurement;
-  Json metric = Json::object(), stats = Json::object();
+  Json metric = object_with_room(2), stats = object_with_room(2);
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     metric[name_of(pass)] = metric_of(m.of(pass));
     if (!m.of(pass).samples().empty()) stats[name_of(pass)] = stats_of(m.of(pass));
   }
-  Json line = Json::object();
-  // Growing an ordered object copies its values.
-  line.get_ref<Json::object_t&>().reserve(28 + row.foreign.size());
+  Json line = object_with_room(32 + row.foreign.size());
   line["op_name"] = row.subject.op_name;
   line["id"] = row.subject.id;
   line["key"] = row.subject.key;
@@ -145,7 +144,6 @@ Json line_of(const Row& row) {
   if (!row.files.empty()) line["files"] = row.files;
   if (!row.follow_ups.empty()) line["follow_ups"] = row.follow_ups;
   if (!row.roofline.empty()) line["roofline"] = row.roofline;
-  if (!row.replay.is_null()) line["replay"] = row.replay;
   line.update(row.foreign);
   return line;
 }
@@ -168,7 +166,6 @@ Row row_from(Json line) try {
   take_into(line, "files", row.files);
   take_into(line, "follow_ups", row.follow_ups);
   take_into(line, "roofline", row.roofline);
-  row.replay = take(line, "replay");
   for_plain_fields(row, [&](const char* name, auto& value) { take_into(line, name, value); });
 
   const Json metric = take(line, "metric"), stats = take(line, "stats");

@@ -204,6 +204,8 @@ def test_a_kineto_trace_says_what_it_lacks(opbench):
     file = kineto(opbench.folder, [span("cpu_op", "aten::mm", 1, 5)])
     assert "record_shapes=True" in opbench("trace", "extract", file, status=2).stderr
     assert "trace extract" in opbench("replay", file, status=2).stderr
+    file = kineto(opbench.folder, [span("cpu_op", "aten::mm", 1, 5, Input_Dims=[[2, 2], [2, 2]])])
+    assert "no types" in opbench("trace", "extract", file, status=2).stderr
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
@@ -388,3 +390,15 @@ def test_a_step_whose_costly_call_has_another_size_is_no_twin():
 
     assert with_times_of(step(101), step(100))
     assert with_times_of(step(1600), step(100)) is None
+
+
+def test_a_last_step_that_only_launches_a_graph_is_a_step(opbench):
+    events = [
+        span("user_annotation", "ProfilerStep#1", 0, 100),
+        span("cpu_op", "aten::neg", 10, 20, Input_Dims=[[2, 2]], Input_type=["float"]),
+        *launch("neg", 15, 40, 10, 1),
+        span("user_annotation", "ProfilerStep#2", 100, 100),
+        *launch("of a graph", 110, 130, 30, 2),
+    ]
+    found = opbench.json("trace", "extract", kineto(opbench.folder, events), "-o", "config.json")
+    assert (found["steps"], found["recorded_us"]) == (2, 40)

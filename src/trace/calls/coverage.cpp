@@ -17,9 +17,25 @@ using TimeByCause = std::map<std::string, Nanoseconds>;
 
 bool has_gpu_work(const Timeline& timeline) { return std::ranges::any_of(timeline.spans, &Span::on_gpu); }
 
+/// `steps_of` drops a last step with no operator, but that one may be the launch of a graph.
+std::vector<Step> steps_with_work(const Recording& recording) {
+  std::vector<Step> steps = steps_of(recording.nodes);
+  const auto count = static_cast<Index>(recording.nodes.nodes.size());
+  const Index dropped = steps.empty() ? count : steps.back().past;
+  if (dropped == count || recording.link.span_of[dropped] == none) return steps;
+  const std::vector<Span>& spans = recording.timeline->spans;
+  const Span& label = spans[recording.link.span_of[dropped]];
+  const auto launched_in_it = [&](const Span& work) {
+    return work.on_gpu() && work.launch != none && spans[work.launch].start >= label.start &&
+           spans[work.launch].start < label.end();
+  };
+  if (std::ranges::any_of(spans, launched_in_it)) steps.push_back({.first = dropped, .past = count});
+  return steps;
+}
+
 /// From the first event to the last of each ProfilerStep that is chosen, and of what precedes the first.
 std::vector<Interval> step_windows(const Recording& recording, const Step& step) {
-  std::vector<Step> parts = steps_of(recording.nodes);
+  std::vector<Step> parts = steps_with_work(recording);
   parts.push_back({.past = parts.empty() ? step.past : parts.front().first});
   std::vector<Interval> windows;
   for (const Step& part : parts) {
@@ -125,7 +141,7 @@ std::optional<spec::RecordedStep> account_for(const Recording& recording, const 
   }
   spec::RecordedStep account{.gpu_time = has_gpu_work(*recording.timeline),
                              .slowed = recording.timeline->slowed};
-  if (step.name == "all") account.steps = std::max<std::int64_t>(std::ssize(steps_of(recording.nodes)), 1);
+  if (step.name == "all") account.steps = std::max<std::int64_t>(std::ssize(steps_with_work(recording)), 1);
   Nanoseconds all{};
   for (const auto& [cause, time] : account.gpu_time ? gpu_times(recording, step, windows, causes)
                                                     : host_times(*recording.timeline, windows, causes)) {
@@ -148,10 +164,6 @@ std::vector<Nanoseconds> node_costs(const Recording& recording) {
     costs[i] = on_gpu ? span.gpu : span.duration;
   }
   return costs;
-}
-
-Json coverage_fields(const std::optional<spec::RecordedStep>& step) {
-  return step ? Json(*step) : Json{{"recorded_us", nullptr}, {"covered_us", nullptr}, {"uncovered", nullptr}};
 }
 
 void write_coverage(std::ostream& out, const spec::RecordedStep& step, const std::string& covered_by,

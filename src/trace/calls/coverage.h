@@ -32,9 +32,6 @@ std::optional<spec::RecordedStep> account_for(const Recording& recording, const 
 /// What a node cost in the recorded run, by the same clock. 0 if that is not known.
 std::vector<Nanoseconds> node_costs(const Recording& recording);
 
-/// The members `recorded_us`, `covered_us` and `uncovered`, which are null with no step.
-Json coverage_fields(const std::optional<spec::RecordedStep>& step);
-
 /// For people, after another table. `covered_by` names the covered part.
 void write_coverage(std::ostream& out, const spec::RecordedStep& step, const std::string& covered_by,
                     report::Format format);

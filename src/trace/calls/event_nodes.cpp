@@ -237,6 +237,12 @@ Link make_event_nodes(const Timeline& timeline, const SchemaSource& schemas, Exe
                      ": this Kineto trace has no shapes, which cases are made from. Record it with "
                      "torch.profiler.profile(record_shapes=True), or with opbench.record_traces");
   }
+  if (std::ranges::none_of(timeline.spans,
+                           [](const Span& span) { return span.kind == SpanKind::op && span.details != 0; })) {
+    throw InputError(nodes.file +
+                     ": this Kineto trace has shapes but no types for its operators' inputs, which cases "
+                     "need. Record it again with a current PyTorch");
+  }
   return EventNodeMaker(timeline, schemas(), nodes).make();
 }
 

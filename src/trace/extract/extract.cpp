@@ -7,6 +7,7 @@
 #include <ostream>
 #include <set>
 
+#include "results/replay.h"
 #include "text/error.h"
 #include "trace/calls/call_config.h"
 #include "trace/calls/coverage.h"
@@ -180,7 +181,7 @@ void write_extract_summary(std::ostream& out, const Extract& result, report::For
                     {"covered", result.covered},
                     {"cases", result.cases},
                     {"time_share", share ? Json(*share) : Json()}};
-    summary.update(coverage_fields(result.times));
+    summary.update(results::coverage_fields(result.times));
     out << to_line(summary) << '\n';
     return;
   }

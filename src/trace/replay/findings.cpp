@@ -1,6 +1,7 @@
 #include "trace/replay/findings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ostream>
 
@@ -9,11 +10,6 @@
 
 namespace opbench::trace {
 namespace {
-
-struct OperatorCost {
-  std::int64_t count = 0, allocated = 0, reserved = 0, growth = 0;
-  double time = 0;
-};
 
 /// The columns that the objects have.
 report::Table table_of_objects(const Json& objects, std::vector<report::Column> columns, std::size_t most) {
@@ -32,14 +28,35 @@ report::Table table_of_objects(const Json& objects, std::vector<report::Column> 
   return table;
 }
 
+void raise_to(std::optional<std::int64_t>& most, std::int64_t bytes) {
+  most = std::max(most.value_or(0), bytes);
+}
+
+Json timing_of(const std::vector<results::Row>& repeats) {
+  std::vector<double> samples, page_faults;
+  for (const results::Row& row : repeats) {
+    const protocol::PassMeasurement& pass = row.measurement.forward;
+    samples.insert(samples.end(), pass.samples().begin(), pass.samples().end());
+    if (pass.page_faults) page_faults.push_back(*pass.page_faults);
+  }
+  const stats::Summary time = stats::summarize(samples);
+  Json timing = {{"iterations", time.count}};
+  if (time.count > 0) timing["time_ms"] = time.median;
+  // Even the range of five samples misses the median more often than 5% of the time.
+  if (time.count > 5) timing.update({{"low_ms", time.low}, {"high_ms", time.high}});
+  if (!page_faults.empty()) timing["page_faults"] = std::llround(stats::median(page_faults));
+  return timing;
+}
+
 }  // namespace
 
-Json replay_findings(const protocol::ReplayPlan& plan, const std::vector<protocol::ReplayedCall>& calls,
-                     bool weighed) {
+results::ReplayedCalls replay_findings(const protocol::ReplayPlan& plan,
+                                       const std::vector<protocol::ReplayedCall>& calls, bool weighed) {
+  results::ReplayedCalls found{.ops = std::ssize(plan.calls)};
   std::map<std::pair<std::string, std::string>, std::int64_t> skips;
-  std::map<std::string, OperatorCost> operators;
-  OperatorCost all;
-  Json memory = Json::array();
+  std::map<std::string, results::ReplayedOperator> operators;
+  std::vector<results::CallMemory> memory;
+  double all_us = 0;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const protocol::ReplayedCall& call = calls[i];
     const std::string& name = plan.calls.at(i).name;
@@ -47,56 +64,36 @@ Json replay_findings(const protocol::ReplayPlan& plan, const std::vector<protoco
       ++skips[{name, call.skip}];
       continue;
     }
-    for (OperatorCost* cost : {&operators[name], &all}) {
-      *cost = {cost->count + 1, std::max(cost->allocated, call.allocated),
-               std::max(cost->reserved, call.reserved), std::max(cost->growth, call.growth),
-               cost->time + call.time};
-    }
+    results::ReplayedOperator& same = operators.try_emplace(name, name).first->second;
+    ++found.replayed;
+    ++same.count;
+    same.total_us += 1000 * call.time;
+    all_us += 1000 * call.time;
     if (!weighed) continue;
-    memory.push_back({{"node", plan.calls[i].node},
-                      {"name", name},
-                      {"allocated_bytes", call.allocated},
-                      {"reserved_bytes", call.reserved},
-                      {"growth_bytes", call.growth}});
+    raise_to(same.growth_bytes, call.growth);
+    for (auto* most : {&same.allocated_bytes, &found.allocated_bytes}) raise_to(*most, call.allocated);
+    for (auto* most : {&same.reserved_bytes, &found.reserved_bytes}) raise_to(*most, call.reserved);
+    memory.push_back({plan.calls[i].node, name, call.allocated, call.reserved, call.growth});
   }
-  Json findings = {{"ops", plan.calls.size()},
-                   {"replayed", all.count},
-                   {"skipped", std::ssize(plan.calls) - all.count},
-                   {"skips", Json::array()},
-                   {"operators", Json::array()}};
-  for (const auto& [what, count] : skips)
-    findings["skips"].push_back({{"name", what.first}, {"count", count}, {"reason", what.second}});
-  std::multimap<double, std::string> by_time;
-  for (const auto& [name, cost] : operators) by_time.emplace(-cost.time, name);
-  for (const auto& [order, name] : by_time) {
-    const OperatorCost& cost = operators[name];
-    Json row = {{"name", name},
-                {"count", cost.count},
-                {"total_us", 1000 * cost.time},
-                {"share", cost.time / all.time}};
-    if (weighed)
-      row.update({{"allocated_bytes", cost.allocated},
-                  {"reserved_bytes", cost.reserved},
-                  {"growth_bytes", cost.growth}});
-    findings["operators"].push_back(std::move(row));
+  found.skipped = found.ops - found.replayed;
+  for (const auto& [what, count] : skips) found.skips.push_back({what.first, count, what.second});
+  for (auto& [name, same] : operators) {
+    same.share = all_us > 0 ? same.total_us / all_us : 0;
+    found.operators.push_back(std::move(same));
   }
-  if (weighed)
-    findings.update({{"allocated_bytes", all.allocated},
-                     {"reserved_bytes", all.reserved},
-                     {"memory", std::move(memory)}});
-  return findings;
+  std::ranges::stable_sort(found.operators, std::greater(), &results::ReplayedOperator::total_us);
+  if (weighed) found.memory = std::move(memory);
+  return found;
 }
 
-void write_replay_report(std::ostream& out, const Json& findings, const std::vector<double>& samples,
-                         std::size_t top, report::Format format) {
+void write_replay_report(std::ostream& out, const std::vector<results::Row>& repeats, std::size_t top,
+                         report::Format format) {
   using report::Unit;
-  const stats::Summary time = stats::summarize(samples);
-  Json whole = {{"iterations", time.count}};
-  if (time.count > 0) whole["time_ms"] = time.median;
-  // Even the range of five samples misses the median more often than 5% of the time.
-  if (time.count > 5) whole.update({{"low_ms", time.low}, {"high_ms", time.high}});
-  whole.update(coverage_fields(std::nullopt));  // A row from before these fields has none.
-  whole.update(findings);
+  const auto profiled = std::ranges::find_if(repeats, [](const auto& row) { return row.replay.has_value(); });
+  if (profiled == repeats.end()) return;
+  const results::ReplayedStep& step = *profiled->replay;
+  Json whole = timing_of(repeats);
+  whole.update(step);
   if (format == report::Format::json) {
     out << to_line(whole) << '\n';
     return;
@@ -111,11 +108,12 @@ void write_replay_report(std::ostream& out, const Json& findings, const std::vec
                                          {"low_ms", "95% from", Unit::milliseconds},
                                          {"high_ms", "95% to", Unit::milliseconds},
                                          {"allocated_bytes", "peak allocated", Unit::bytes},
-                                         {"reserved_bytes", "peak reserved", Unit::bytes}},
+                                         {"reserved_bytes", "peak reserved", Unit::bytes},
+                                         {"page_faults", "page faults"}},
                                         1),
                        format);
-  if (const Json step = whole.value("recorded_us", Json()); !step.is_null() && format != report::Format::csv)
-    write_coverage(out, findings.get<spec::RecordedStep>(), "covered by the replay", format);
+  if (step.coverage && format != report::Format::csv)
+    write_coverage(out, *step.coverage, "covered by the replay", format);
   if (const Json& operators = whole["operators"]; !operators.empty()) {
     report::write(out << '\n',
                   table_of_objects(operators,

@@ -1,4 +1,5 @@
 #include "trace/replay/step_replay.h"
+#include "spec/case/device.h"
 
 #include <fmt/format.h>
 
@@ -43,7 +44,7 @@ StepReplay::StepReplay(ReplayRequest request, const sweep::Options& options)
   for (const std::string& input : {request_.source.path, request_.source.kineto_path, recording_.nodes.file})
     os::protect_input(input);
   const std::string& device = options.devices.empty() ? options.worker.setup.device : options.devices.front();
-  plan_ = plan_replay(recording_.nodes, step_, device.starts_with("cpu"));
+  plan_ = plan_replay(recording_.nodes, step_, spec::device_type(device) == "cpu");
   // The case's key follows from this name, so it is the same for the same step on every device and host.
   plan_file_ = folder_ / fmt::format("plan-{:016x}.json", fingerprint(recording_.nodes, step_));
   std::filesystem::create_directories(folder_);
@@ -61,7 +62,7 @@ StepReplay::StepReplay(ReplayRequest request, const sweep::Options& options)
 
 std::unique_ptr<sweep::FollowUp> StepReplay::follow_up() { return std::make_unique<Profile>(*this); }
 
-Json StepReplay::findings_of(const std::vector<protocol::ReplayedCall>& calls) const {
+results::ReplayedStep StepReplay::findings_of(const std::vector<protocol::ReplayedCall>& calls) const {
   const std::vector<Node>& nodes = recording_.nodes.nodes;
   std::vector<CallFate> fates;
   for (std::size_t i = 0; i < calls.size(); ++i) {
@@ -69,22 +70,13 @@ Json StepReplay::findings_of(const std::vector<protocol::ReplayedCall>& calls) c
         std::ranges::lower_bound(nodes, plan_.calls.at(i).node, {}, &Node::id) - nodes.begin());
     fates.push_back({node, calls[i].skip.empty() ? "" : cause_of_skip(recording_.nodes, node)});
   }
-  Json findings = replay_findings(plan_, calls, request_.profile_memory);
-  findings.update(coverage_fields(account_for(recording_, step_, fates)));
-  return findings;
+  return {replay_findings(plan_, calls, request_.profile_memory), account_for(recording_, step_, fates)};
 }
 
 void StepReplay::write_report(std::ostream& out, const sweep::Outcome& outcome, report::Format format) const {
-  std::vector<double> samples;
-  const Json* findings = nullptr;
-  for (const auto* rows : {&resumed_, &outcome.first_rows}) {
-    for (const results::Row& row : *rows) {
-      const std::vector<double>& more = row.measurement.forward.samples();
-      samples.insert(samples.end(), more.begin(), more.end());
-      if (findings == nullptr && !row.replay.is_null()) findings = &row.replay;
-    }
-  }
-  if (findings != nullptr) write_replay_report(out, *findings, samples, request_.top, format);
+  std::vector<results::Row> repeats = resumed_;
+  repeats.insert(repeats.end(), outcome.first_rows.begin(), outcome.first_rows.end());
+  write_replay_report(out, repeats, request_.top, format);
   report::write_footnotes(out, report::run_warnings(outcome.first_rows), format);
   out.flush();
 }
