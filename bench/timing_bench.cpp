@@ -3,6 +3,7 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/add.h>
+#include <ATen/ops/rand.h>
 #include <benchmark/benchmark.h>
 #include <c10/core/GradMode.h>
 
@@ -71,7 +72,7 @@ void compare(benchmark::State& state, const std::string& name, const std::functi
 
 void small_add(benchmark::State& state, Mode mode, bool no_grad) {
   Subject add({"torch.add", "float32[4,4]", "float32[4,4]"},
-              {.exec_mode = mode, .cache = protocol::Cache::warm, .no_grad = no_grad});
+              {.exec_mode = mode, .cache = protocol::Cache::warm, .no_grad = no_grad, .same_values = false});
   const c10::AutoGradMode grad_mode(!no_grad);
   const std::size_t samples = mode == Mode::continuous ? 3 : 1000;
   compare(
@@ -83,6 +84,27 @@ BENCHMARK_CAPTURE(small_add, continuous, Mode::continuous, false);
 BENCHMARK_CAPTURE(small_add, continuous_events, Mode::continuous_events, false);
 BENCHMARK_CAPTURE(small_add, discrete_no_grad, Mode::discrete, true);
 BENCHMARK_CAPTURE(small_add, continuous_no_grad, Mode::continuous, true);
+
+/// On the same values a branch predictor learns a small sort, which then reads several times too fast.
+void small_sort(benchmark::State& state, const protocol::Settings& settings) {
+  constexpr std::size_t samples = 100;
+  Subject sort({"torch.sort", "float32[2000]"}, settings);
+  const auto on_values_never_seen = [] {
+    std::vector<double> times(samples);
+    for (double& time : times) {
+      const at::Tensor values = at::rand({2000}, at::requires_grad());
+      const auto start = Clock::now();
+      const auto sorted = values.sort();
+      time = Milliseconds(Clock::now() - start).count();
+    }
+    return stats::median(times);
+  };
+  const auto sampled = [&] { return sort.median_of(samples / sort.calls_per_sample() + 1); };
+  compare(state, "opbench", sampled, "never_repeating", on_values_never_seen);
+}
+BENCHMARK_CAPTURE(small_sort, discrete, {.same_values = false});
+BENCHMARK_CAPTURE(small_sort, rotated, {.exec_mode = Mode::continuous, .rotate = 0, .same_values = false});
+BENCHMARK_CAPTURE(small_sort, same_values, {.same_values = true});
 
 const std::vector<std::string> sum_of_512_kib{"torch.sum", "float32[131072]"};
 

@@ -7,8 +7,10 @@
 #include "ops/bind/stack.h"
 #include "ops/bound_case.h"
 #include "ops/hosted/cases.h"
+#include "ops/rules/domains.h"
 #include "ops/rules/operator_rules.h"
 #include "protocol/warning.h"
+#include "runtime/inputs/draws.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/tensor.h"
 #include "spec/case/python_name.h"
@@ -28,20 +30,14 @@ std::vector<at::Tensor> overwritten(const Signature& signature, const Stack& arg
   return tensors;
 }
 
-/// Elements in [0, 1) under a diagonal that outweighs them, whichever triangle the operator reads.
-void make_positive_definite(spec::Argument& described, const at::Tensor& matrix) {
-  const auto* tensor = as<spec::Tensor>(described);
-  if (tensor == nullptr || !std::holds_alternative<spec::fill::Default>(tensor->fill) || matrix.dim() < 2 ||
-      matrix.layout() != c10::kStrided)
-    return;
-  matrix.diagonal(0, -2, -1).fill_(2 * matrix.size(-1));
-}
-
 void bind_dispatcher(BoundCase& bound, Workload& workload) {
   const auto handle = bound.overload->handle;
-  if (const auto matrix = matrix_to_invert(handle.operator_name().name)) {
-    make_positive_definite(bound.input.items[*matrix].second, workload.arguments[*matrix].toTensor());
+  const auto& parameters = bound.signature().parameters;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].is_out()) continue;
+    for (const auto& unread : tensors_in({workload.arguments[i]})) workload.draws->hold(unread);
   }
+  workload.draws->hold_all_but_arguments(workload);
   workload.implementation = bound.overload->schema;
   workload.dispatcher_name = bound.overload->name;
   workload.random =
@@ -122,7 +118,8 @@ Workload build_workload(const spec::Case& c, BuildOptions options) try {
   const c10::AutoGradMode no_graph(false);
 
   const auto maker = std::make_shared<inputs::TensorMaker>(
-      inputs::TensorMaker{options.device, options.seed, options.reference, c.directory});
+      inputs::TensorMaker{options.device, options.seed, options.reference, c.directory, options.distribution,
+                          std::make_shared<inputs::Draws>(options.seed)});
   const auto tensors = bound.tensors();
   maker->check_room({tensors.begin(), tensors.end()});
   StackMaker make_stack{std::ref(*maker), options.reference, options.reference};
@@ -131,7 +128,8 @@ Workload build_workload(const spec::Case& c, BuildOptions options) try {
                     .mutated = overwritten(bound.signature(), input.values),
                     .grad_mode = bound.grad_mode,
                     .implementation = c.op_name,
-                    .warnings = std::move(bound.warnings)};
+                    .warnings = std::move(bound.warnings),
+                    .draws = maker->draws};
   if (bound.overload != nullptr) {
     bind_dispatcher(bound, workload);
     for (const auto& add : bound.side_calls) add(workload);
@@ -152,6 +150,8 @@ Workload build_workload(const spec::Case& c, BuildOptions options) try {
   else
     bound.registered->op.prepare(setup, workload);
   TORCH_CHECK(workload.call, c.op_name, ": its prepare function set no call");
+  maker->draws.reset();
+  if (workload.draws) workload.draws->hold_all_but_arguments(workload);
   make_ready(c, options, workload, std::move(code));
   return workload;
 } catch (const hosted::PythonError& error) {
@@ -195,15 +195,27 @@ void resolve(const spec::Case& c) {
   if (!hosted::is_problem(c)) check_registered_case(bind_case(c, {}), c);
 }
 
+std::vector<protocol::Distribution> distributions_for(const spec::Case& c) {
+  auto bound = bind_case(c, {});
+  const auto& op =
+      bound.overload != nullptr ? bound.overload->handle.operator_name().name : bound.registered->op.name;
+  return distributions_within_domain(op, bound.input);
+}
+
 Workload make_workload(const spec::Case& c, const BuildOptions& options) {
-  if (auto workload = build_workload(c, options); !refuses_complex_gradients(workload)) return workload;
-  auto without_gradients = options;
-  without_gradients.no_grad = true;
-  auto workload = build_workload(c, without_gradients);
-  workload.warnings.push_back(
-      protocol::Warning("autograd off",
-                        "the operator has no derivative for complex values, so it is timed as with --no-grad")
-          .text());
+  auto workload = build_workload(c, options);
+  if (refuses_complex_gradients(workload)) {
+    auto without_gradients = options;
+    without_gradients.no_grad = true;
+    workload = {};
+    workload = build_workload(c, without_gradients);
+    workload.warnings.push_back(
+        protocol::Warning(
+            "autograd off",
+            "the operator has no derivative for complex values, so it is timed as with --no-grad")
+            .text());
+  }
+  if (options.draw != 0 && workload.draws) workload.draws->load(options.draw);
   return workload;
 }
 

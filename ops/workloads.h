@@ -3,6 +3,7 @@
 #include <c10/core/Device.h>
 
 #include <cstdint>
+#include <vector>
 
 #include "opbench/workload.h"
 #include "protocol/settings.h"
@@ -25,7 +26,11 @@ struct BuildOptions {
 /// Checks the operator's name and arguments without making a tensor. Throws InputError.
 void resolve(const spec::Case& c);
 
-/// Makes the inputs and binds the operator. The data depends on the seed and the case alone.
+/// The distributions, beside the default, that would change the case's inputs and that its operator is
+/// defined on. Throws InputError.
+std::vector<protocol::Distribution> distributions_for(const spec::Case& c);
+
+/// Makes the inputs and binds the operator. The data depends on the case and the options alone.
 Workload make_workload(const spec::Case& c, const BuildOptions& options);
 
 }  // namespace opbench::ops

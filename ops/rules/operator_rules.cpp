@@ -133,6 +133,9 @@ const std::vector<OperatorRule>& rule_table() {
       {"segment_reduce _segment_reduce_backward", segments},
       {"lu_solve lu_unpack", [](Fills f) { f.between("LU_pivots", 1, f.size("LU_pivots", -1)); }},
       {"linalg_lu_solve linalg_ldl_solve", [](Fills f) { f.between("pivots", 1, f.size("pivots", -1)); }},
+      {"linalg_cholesky linalg_cholesky_ex cholesky cholesky_inverse linalg_solve_triangular",
+       [](Fills f) { f.positive_definite(0); }},
+      {"cholesky_solve triangular_solve", [](Fills f) { f.positive_definite(1); }},
       {"cov", [](Fills f) { f.between("fweights", 1, 9); }},
       {"_sparse_mm_reduce_impl_backward", [](Fills f) { f.below("arg_out", 1); }},
       {"one_hot",
@@ -204,15 +207,6 @@ bool takes_gradient(const std::string& op, const std::string& parameter) {
   if (rule == nullptr) return true;
   const auto names = text::split(rule->no_gradient, ' ');
   return std::find(names.begin(), names.end(), parameter) == names.end();
-}
-
-std::optional<std::size_t> matrix_to_invert(const std::string& op) {
-  static const std::unordered_map<std::string, std::size_t> positions = {
-      {"aten::linalg_cholesky", 0},  {"aten::linalg_cholesky_ex", 0},      {"aten::cholesky", 0},
-      {"aten::cholesky_inverse", 0}, {"aten::linalg_solve_triangular", 0}, {"aten::cholesky_solve", 1},
-      {"aten::triangular_solve", 1}};
-  const auto found = positions.find(op);
-  return found == positions.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool is_random(const std::string& op, bool seeded, NamedValues& values) {

@@ -125,6 +125,7 @@ void ValidFills::bag_offsets() const {
     for (const auto start : inputs::Random(seed).sorted(bags - 1, end)) starts.values.emplace_back(start);
     starts.values.emplace_back(end);
     offsets->fill = std::move(starts);
+    offsets->redraw = spec::Redraw::inner_offsets;
   }
 }
 
@@ -150,6 +151,7 @@ void ValidFills::mask_selecting(std::int64_t count, std::string_view over) const
     fill.values.emplace_back(std::int64_t{selected});
   }
   mask->fill = std::move(fill);
+  mask->redraw = spec::Redraw::shuffled;
 }
 
 void ValidFills::ascending(std::string_view name) const {
@@ -169,6 +171,13 @@ void ValidFills::ascending(std::string_view name) const {
                                               : spec::Number(value));
   }
   tensor->fill = std::move(fill);
+}
+
+void ValidFills::positive_definite(std::size_t position) const {
+  if (auto* matrix = as<spec::Tensor>(values.items.at(position).second)) {
+    matrix->heavy_diagonal =
+        has_default_fill(*matrix) && matrix->shape.size() >= 2 && matrix->layout == spec::Layout::strided;
+  }
 }
 
 }  // namespace opbench::ops

@@ -35,6 +35,9 @@ struct ValidFills {
   void mask_selecting(std::int64_t count, std::string_view over) const;
   /// Each row rises evenly over the range of "self", the values that are sought in it.
   void ascending(std::string_view name) const;
+  /// The matrix at this position gets a diagonal that outweighs its other elements, whichever triangle is
+  /// read.
+  void positive_definite(std::size_t position) const;
 };
 
 }  // namespace opbench::ops

@@ -63,7 +63,8 @@ spec::Argument PythonCall::weight(std::vector<std::int64_t> shape, spec::Fill fi
   return {spec::Tensor{.dtype = dtype,
                        .shape = std::move(shape),
                        .requires_grad = spec::find_dtype(dtype)->floating(),
-                       .fill = std::move(fill)}};
+                       .fill = std::move(fill),
+                       .redraw = spec::Redraw::never}};
 }
 
 spec::Argument PythonCall::buffer(std::vector<std::int64_t> shape, double value) const {

@@ -183,6 +183,12 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings) {
   command.add_flag("--cuda-graph", settings.cuda_graph, "Replay calls from a graph");
   add_choice(command, "--metric", settings.metric, "The clock that summaries and verdicts use on a GPU");
   add_number(command, "--seed", settings.seed, std::uint64_t{0}, UINT64_MAX, "The seed of the inputs [0]");
+  settings.same_values = false;
+  command.add_flag("--same-values", settings.same_values, "Give every call the first call's values");
+  add_number(command, "--draw", settings.draw, std::uint64_t{0}, UINT64_MAX,
+             "Give every call the values of this number, as --check names them");
+  add_choice(command, "--distribution", settings.distribution,
+             "The values of floating tensors that have no fill");
 }
 
 void check_settings(const CLI::App& command, const protocol::Settings& settings,

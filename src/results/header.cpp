@@ -21,6 +21,7 @@ Json flattened(const RunOptions& options) {
   Json flat = options.setup;
   flat.update(options.settings);
   flat["cache"] = options.settings.cache_state();
+  flat["same_values"] = !options.settings.new_values();
   flat.update(options);
   return flat;
 }

@@ -148,6 +148,19 @@ class EarlierRuns {
 
 }  // namespace
 
+Options as_begun(Options options) {
+  const std::filesystem::path& file = options.destination.file;
+  if (!options.destination.resume || !options.settings.new_values() || !is_regular_file(file)) return options;
+  const auto note = [&](const results::Row& row) {
+    options.settings.same_values |= !row.header->line_read.at("run_options").contains("same_values");
+  };
+  results::scan(file, {.row = note, .quiet = true});
+  if (options.settings.same_values)
+    spdlog::info("{} was begun when every call got the same values, so it goes on with --same-values",
+                 file.string());
+  return options;
+}
+
 Resumed resume(const std::filesystem::path& file, const Destination& destination,
                const results::Header& header, const Chosen& chosen, const FollowUps& follow_ups) {
   if (destination.existing() != os::Existing::keep || !is_regular_file(file)) return {};

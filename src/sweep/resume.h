@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sweep/follow_up.h"
+#include "sweep/options.h"
 
 // How a run goes on from an earlier one.
 //
@@ -29,6 +30,9 @@ struct Resumed {
   std::vector<Unfinished> unfinished;
   std::uint64_t failed_timings = 0, failed_follow_ups = 0;  ///< Those that are not tried again.
 };
+
+/// `options`, but with the same values in every call if they resume a sweep from before there was a choice.
+Options as_begun(Options options);
 
 /// Checks that a run with `header` can add to the file, and is empty unless it resumes. Throws InputError.
 Resumed resume(const std::filesystem::path& file, const Destination& destination,

@@ -217,7 +217,8 @@ class Run {
 
 }  // namespace
 
-Outcome run(const spec::Sweep& sweep, const Options& options, const FollowUps& follow_ups) {
+Outcome run(const spec::Sweep& sweep, const Options& given, const FollowUps& follow_ups) {
+  const Options options = as_begun(given);
   const Chosen chosen = choose(sweep, options.selection);
   Outcome outcome{.file = options.destination.chosen_file()};
   os::catch_interrupts();

@@ -55,6 +55,9 @@ TEST(Arguments, TensorFields) {
              {R"("fill": {"type": "range", "start": 5, "step": -1})", "{range(5.0,-1.0)}"},
              {R"("fill": {"type": "zipf", "count": 7})", "{zipf(1.0,7)}"},
              {R"("fill": "offsets")", "{offsets(none)}"},
+             {R"("fill": "permutation")", "{permutation}"},
+             {R"("fill": "mask")", "{mask(0.5)}"},
+             {R"("fill": {"type": "mask", "density": 0.25})", "{mask(0.25)}"},
              {R"("values": [[1, 2], [3, 4]])", "{values([1.0,2.0,3.0,4.0])}"},
              {R"("values": [1, 2, 3, 4])", "{values([1.0,2.0,3.0,4.0])}"},
              {R"("file": "c.json")", R"({file("c.json")})"}}) {
@@ -85,6 +88,7 @@ TEST(Arguments, NoTensorFieldIsIgnored) {
              {R"("value_range": [0, 1], "fill": 1)", "Keep one"},
              {R"("fill": "normal")", "needs a floating dtype"},
              {R"("fill": {"type": "zipf", "alpha": 2})", R"(unknown key "alpha")"},
+             {R"("fill": {"type": "mask", "density": 30})", "density is from 0 to 1"},
              {R"("values": [[1, 2], [3]])", "values/1: the shape needs 2 values here, and there are 1"},
              {R"("file": "absent.npy")", "there is no file"}}) {
     EXPECT_THAT(error_of(with_args(tensor_with(R"("dtype": "uint8", "shape": [2, 2], )" + fields))),

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/inputs/draws.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/memory.h"
 #include "runtime/inputs/values.h"
@@ -26,6 +27,22 @@ bool lists_every_element(const spec::Fill& fill) {
   return std::holds_alternative<spec::fill::Values>(fill) || std::holds_alternative<spec::fill::File>(fill);
 }
 
+/// What the values of a tensor with no fill come from.
+spec::Fill implied_fill(const spec::Tensor& tensor, protocol::Distribution distribution) {
+  // Squares of the largest, and their sums in float32, are far from overflowing even float16.
+  constexpr double smallest = 1e-3, largest = 1e2;
+  using enum protocol::Distribution;
+  if (distribution == unit || !takes_distribution(tensor))
+    return default_fill(dtype_named(tensor.dtype), tensor.shape.empty());
+  if (distribution == symmetric) return spec::fill::Uniform{-1.0, 1.0};
+  if (distribution == normal) return spec::fill::Normal{};
+  return spec::fill::LogUniform{.low = smallest, .high = largest, .either_sign = distribution == wide};
+}
+
+bool has_no_fill(const spec::Tensor& tensor) {
+  return std::holds_alternative<spec::fill::Default>(tensor.fill);
+}
+
 using Sizes = std::vector<std::int64_t>;
 
 /// Bytes of host memory: the tensor's own, and those needed only while it is made.
@@ -40,7 +57,8 @@ class TensorBuilder {
         maker_(maker),
         dtype_(dtype_named(tensor.dtype)),
         device_(tensor.on_cpu ? c10::kCPU : maker.device),
-        random_(maker.seed, maker.made) {}
+        random_(maker.seed, tensor.stream.value_or(maker.made)),
+        implied_(implied_fill(tensor, maker.distribution)) {}
 
   Footprint footprint() const {
     const auto size = static_cast<double>(c10::elementSize(maker_.widen ? widened(dtype_) : dtype_));
@@ -65,14 +83,50 @@ class TensorBuilder {
 
   at::Tensor build() {
     check_room();
-    if (spec_.layout != spec::Layout::strided) return sparse();
-    return is_strided() ? strided() : values(spec_.shape).to(device_).contiguous(memory_format());
+    at::Tensor tensor = spec_.layout != spec::Layout::strided ? sparse()
+                        : is_strided() ? strided()
+                                       : values(spec_.shape).to(device_).contiguous(memory_format());
+    if (first_draw_.defined()) add_to_draws(tensor);
+    if (spec_.heavy_diagonal) weigh_diagonal(tensor);
+    return tensor;
   }
 
  private:
+  const spec::Fill& fill() const { return has_no_fill(spec_) ? implied_ : spec_.fill; }
+
   at::Tensor values(c10::IntArrayRef shape) {
-    const auto tensor = make_values(shape, dtype_, spec_.fill, random_, maker_.directory);
-    return maker_.widen ? tensor.to(widened(dtype_)) : tensor;
+    auto tensor = make_values(shape, dtype_, fill(), random_, maker_.directory);
+    if (maker_.widen) tensor = tensor.to(widened(dtype_));
+    if (maker_.draws && ValueSource::varies(fill(), spec_.redraw) && tensor.numel() > 0) first_draw_ = tensor;
+    return tensor;
+  }
+
+  void add_to_draws(const at::Tensor& tensor) const {
+    const at::Tensor stored = tensor.layout() != c10::kStrided ? stored_values(tensor)
+                              : is_strided() ? tensor.as_strided(distinct_shape(), strides())
+                                             : tensor;
+    // Elements that overlap, or that are packed into less than a byte, cannot each be given a value.
+    if (stored.sizes() != first_draw_.sizes() || stored.nbytes() > stored.storage().nbytes()) return;
+    if (is_opaque(dtype_)) return add_bits_to_draws(stored);
+    maker_.draws->add(stored, {redrawn_part(first_draw_).clone(), dtype_, fill(), spec_.redraw, random_},
+                      has_no_fill(spec_) && spec_.shape.empty());
+  }
+
+  /// libtorch cannot even copy some packed dtypes, so their bits are taken for integers.
+  void add_bits_to_draws(const at::Tensor& stored) const {
+    const auto bits = stored.itemsize() == 1 ? c10::kChar : c10::kShort;
+    const std::int64_t half = std::int64_t{1} << (8 * stored.itemsize() - 1);
+    const at::Tensor first = redrawn_part(first_draw_.view(bits)).clone();
+    maker_.draws->add(stored.view(bits),
+                      {first, bits, spec::fill::Uniform{-half, half - 1}, spec_.redraw, random_}, false);
+  }
+
+  void weigh_diagonal(const at::Tensor& matrix) const {
+    // Through an alias with a version of its own, since this write is no reason to hold the tensor.
+    const auto weigh = [diagonal = matrix.variable_data().diagonal(0, -2, -1),
+                        weight = 2 * matrix.size(-1)](std::uint64_t) { diagonal.fill_(weight); };
+    weigh(0);
+    if (maker_.draws) maker_.draws->add(weigh);
   }
 
   c10::MemoryFormat memory_format() const {
@@ -155,9 +209,15 @@ class TensorBuilder {
   c10::ScalarType dtype_;
   c10::Device device_;
   Random random_;
+  spec::Fill implied_;
+  at::Tensor first_draw_;  ///< The values as they were made, if later draws have others.
 };
 
 }  // namespace
+
+bool takes_distribution(const spec::Tensor& tensor) {
+  return has_no_fill(tensor) && !tensor.shape.empty() && is_differentiable(dtype_named(tensor.dtype));
+}
 
 void TensorMaker::check_room(const std::vector<const spec::Tensor*>& tensors) const {
   double on_host = 0;

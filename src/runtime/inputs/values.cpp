@@ -10,7 +10,9 @@
 #include <cmath>
 #include <filesystem>
 #include <limits>
+#include <numbers>
 #include <numeric>
+#include <span>
 
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/npy.h"
@@ -51,20 +53,54 @@ int precision_of(c10::ScalarType dtype) {
   }
 }
 
-/// Writes `element(i)` to each place of `tensor`, through a buffer small enough to stay in the cache.
-template <typename Element>
-void generate(const at::Tensor& tensor, Element element) {
-  using Value = decltype(element(0));
+/// Has `fill_chunk(values, start)` fill each part of `tensor`, in a buffer small enough to stay in the cache.
+template <typename Value, typename FillChunk>
+void generate_chunks(const at::Tensor& tensor, FillChunk fill_chunk) {
   constexpr std::int64_t chunk = 16384;
   const auto flat = tensor.view(-1);
   const auto total = flat.numel();
   std::vector<Value> buffer(std::min(chunk, total));
-  Value* const values = buffer.data();
   for (std::int64_t start = 0; start < total; start += chunk) {
     const auto count = std::min(chunk, total - start);
-    for (std::int64_t i = 0; i < count; ++i) values[i] = element(start + i);
+    fill_chunk(std::span(buffer).first(count), start);
     flat.narrow(0, start, count)
-        .copy_(at::from_blob(values, {count}, c10::CppTypeToScalarType<Value>::value));
+        .copy_(at::from_blob(buffer.data(), {count}, c10::CppTypeToScalarType<Value>::value));
+  }
+}
+
+/// Writes `element(i)` to each place of `tensor`.
+template <typename Element>
+void generate(const at::Tensor& tensor, Element element) {
+  using Value = decltype(element(0));
+  generate_chunks<Value>(tensor, [&](std::span<Value> chunk, std::int64_t start) {
+    Value* const values = chunk.data();
+    for (std::int64_t i = 0, count = std::ssize(chunk); i < count; ++i) values[i] = element(start + i);
+  });
+}
+
+/// Values that round to the same float32 as those of Random::normal, several times as fast. libtorch's vector
+/// functions differ from the C library's in their last bits, and from one build to another. That changes the
+/// rounding of about one value in a million, and those are computed again the slow way.
+void draw_normal_floats(std::span<double> chunk, const fill::Normal& fill, Random& random) {
+  // A few hundred times the error of either.
+  constexpr double doubt = 0x1p-44;
+  const Random at_start = random;
+  const auto count = std::ssize(chunk);
+  const at::Tensor radii = at::from_blob(chunk.data(), {count}, c10::kDouble);
+  const at::Tensor angles = at::empty({count}, c10::kDouble);
+  double *const values = chunk.data(), *const cosines = angles.data_ptr<double>();
+  for (std::int64_t i = 0; i < count; ++i) {
+    values[i] = 1 - random.unit();
+    cosines[i] = 2 * std::numbers::pi * random.unit();
+  }
+  radii.log_().mul_(-2).sqrt_();
+  angles.cos_();
+  const double mean = fill.mean, deviation = fill.std;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const double spread = deviation * (values[i] * cosines[i]);
+    const double value = mean + spread, margin = doubt * (std::abs(mean) + std::abs(spread));
+    const bool sure = static_cast<float>(value - margin) == static_cast<float>(value + margin);
+    values[i] = sure ? value : mean + deviation * at_start.skipped(2 * i).normal();
   }
 }
 
@@ -79,9 +115,7 @@ struct Filler {
   at::Tensor parts() const { return tensor.is_complex() ? at::view_as_real(tensor) : tensor; }
 
   void operator()(const fill::Default& /*fill*/) const {
-    if (tensor.scalar_type() == c10::kBool) return (*this)(fill::Uniform{false, true});
-    if (integers()) return (*this)(fill::Uniform{tensor.is_signed() ? -10.0 : 0.0, 9.0});
-    (*this)(tensor.dim() == 0 ? fill::Uniform{-10.0, 10.0} : fill::Uniform{0.0, 1.0});
+    std::visit(*this, default_fill(tensor.scalar_type(), tensor.dim() == 0));
   }
 
   void operator()(const fill::Uniform& fill) const {
@@ -99,6 +133,10 @@ struct Filler {
   }
 
   void operator()(const fill::Normal& fill) const {
+    if (parts().scalar_type() != c10::kDouble) {
+      return generate_chunks<double>(
+          parts(), [&](std::span<double> chunk, std::int64_t) { draw_normal_floats(chunk, fill, random); });
+    }
     generate(parts(), [&](std::int64_t) { return fill.mean + fill.std * random.normal(); });
   }
 
@@ -194,6 +232,16 @@ at::Tensor make_values(c10::IntArrayRef shape, c10::ScalarType dtype, const spec
   return tensor;
 }
 
+spec::Fill default_fill(c10::ScalarType dtype, bool scalar) {
+  if (dtype == c10::kBool) return fill::Uniform{false, true};
+  if (holds_integers(dtype)) return fill::Uniform{c10::isSignedType(dtype) ? -10.0 : 0.0, 9.0};
+  return scalar ? fill::Uniform{-10.0, 10.0} : fill::Uniform{0.0, 1.0};
+}
+
+at::Tensor stored_values(const at::Tensor& tensor) {
+  return tensor.is_sparse() ? tensor._values() : tensor.is_sparse_csr() ? tensor.values() : tensor;
+}
+
 void check_fill(const spec::Tensor& tensor, const std::string& directory) {
   const auto dtype = dtype_named(tensor.dtype);
   if (std::holds_alternative<fill::Default>(tensor.fill)) return;
@@ -221,6 +269,12 @@ void check_fill(const spec::Tensor& tensor, const std::string& directory) {
     if (!offsets->end)
       throw InputError("this argument has no known count of indices: give the offsets an end.");
     check_holds(dtype, static_cast<double>(*offsets->end));
+  } else if (std::holds_alternative<fill::Permutation>(tensor.fill)) {
+    const double last =
+        tensor.shape.empty() ? 0 : std::max(static_cast<double>(tensor.shape.back()) - 1, 0.0);
+    check_holds(dtype, last);
+    if (!holds_integers(dtype) && last > std::ldexp(1, precision_of(dtype)))
+      throw InputError(text::concat(tensor.dtype, " cannot hold every whole number up to ", last, "."));
   } else if (const auto* file = std::get_if<fill::File>(&tensor.fill)) {
     const NpyFile npy(std::filesystem::path(directory) / file->path);
     if (npy.shape() != tensor.shape) {

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "runtime/inputs/draws.h"
 #include "runtime/python/interpreter.h"
 
 namespace opbench::timing {
@@ -34,15 +35,18 @@ at::Tensor gradient_for(const at::Tensor& output, const at::Generator& generator
   return drawn.to(output.device(), output.scalar_type()).sparse_mask(pattern);
 }
 
+bool is_dense(const at::Tensor& tensor) { return tensor.layout() == c10::kStrided && !tensor.is_nested(); }
+
+bool fits(const at::Tensor& gradient, const at::Tensor& output) {
+  return is_dense(output) && gradient.sizes() == output.sizes();
+}
+
 }  // namespace
 
-Backward::Backward(const Workload& workload, std::uint64_t seed) : workload_(workload) {
+Backward::Backward(const Workload& workload, std::uint64_t seed) : workload_(workload), seed_(seed) {
   keep_differentiable(tensors_in(workload.arguments), inputs_);
   keep_differentiable(workload.state, inputs_);
   rebuild();
-  // Another stream of numbers than the inputs'.
-  const auto generator = at::detail::createCPUGenerator(seed ^ 0x9e3779b97f4a7c15);
-  for (const auto& output : outputs_) output_gradients_.push_back(gradient_for(output, generator));
 }
 
 void Backward::rebuild() {
@@ -51,6 +55,26 @@ void Backward::rebuild() {
   results_ = workload_.arguments;
   workload_.call(results_);
   if (workload_.grad_mode) keep_differentiable(tensors_in(results_), outputs_);
+  follow_draw();
+}
+
+void Backward::follow_draw() {
+  const std::uint64_t draw = workload_.draws ? workload_.draws->current() : 0;
+  if (std::exchange(gradients_draw_, draw) == draw) return;
+  // The outputs' shapes may depend on the values.
+  if (draw == 0 || !std::ranges::equal(output_gradients_, outputs_, fits)) {
+    // Another stream of numbers than the inputs'.
+    const auto generator = at::detail::createCPUGenerator(seed_ ^ 0x9e3779b97f4a7c15);
+    output_gradients_.clear();
+    for (const auto& output : outputs_) output_gradients_.push_back(gradient_for(output, generator));
+  }
+  for (std::size_t i = 0; draw != 0 && i < output_gradients_.size(); ++i)
+    if (is_dense(output_gradients_[i])) workload_.draws->load_gradient(i, output_gradients_[i]);
+}
+
+void Backward::prepare_draws() {
+  for (std::size_t i = 0; i < output_gradients_.size(); ++i)
+    if (is_dense(output_gradients_[i])) workload_.draws->prepare_gradient(i, output_gradients_[i]);
 }
 
 std::vector<at::Tensor> Backward::run(bool retain_graph) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "opbench/workload.h"
@@ -15,8 +16,10 @@ class Backward {
 
   /// Whether any output depends on an input that requires a gradient.
   bool possible() const { return !outputs_.empty() && !inputs_.empty(); }
-  /// Runs the forward pass again, for a new graph.
+  /// Runs the forward pass again, for a new graph. The outputs' gradients follow the workload's draw.
   void rebuild();
+  /// Makes now the pools that those gradients' later draws come from.
+  void prepare_draws();
   /// The gradient of each of `inputs`, undefined where no output depends on it. Nothing goes to `.grad`.
   std::vector<at::Tensor> run(bool retain_graph) const;
 
@@ -30,7 +33,11 @@ class Backward {
   std::vector<at::Tensor>& output_gradients() { return output_gradients_; }
 
  private:
+  void follow_draw();
+
   Workload workload_;
+  std::uint64_t seed_;
+  std::optional<std::uint64_t> gradients_draw_;
   Stack results_;
   std::vector<at::Tensor> inputs_, outputs_, output_gradients_;
 };

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "runtime/inputs/draws.h"
+#include "runtime/inputs/values.h"
+
 namespace opbench::timing {
 namespace {
 
@@ -12,9 +15,7 @@ using protocol::Pass;
 std::int64_t bytes_of(const Workload& workload) {
   std::int64_t bytes = 0;
   for (const auto& operand : operands_of(workload)) {
-    const at::Tensor stored = operand.is_sparse()       ? operand._values()
-                              : operand.is_sparse_csr() ? operand.values()
-                                                        : operand;
+    const at::Tensor stored = inputs::stored_values(operand);
     if (stored.has_storage()) bytes += static_cast<std::int64_t>(stored.storage().nbytes());
   }
   return bytes;
@@ -45,25 +46,38 @@ CaseTimer::CaseTimer(device::Device& device, const WorkloadMaker& make, const pr
               .inputs = built_inputs(workload()),
               .first_call_ms = workload().first_call_ms};
   for (const auto& text : workload().warnings) untimed_.warnings.emplace_back(text);
-  if (!settings.rotate) return;
-  constexpr std::int64_t most_sets = 4096;
-  const std::int64_t bytes = std::max<std::int64_t>(bytes_of(workload()), 1);
-  const std::int64_t enough = (2 * device.cache_bytes() + bytes - 1) / bytes;
-  const std::int64_t count = *settings.rotate > 0 ? *settings.rotate : std::min(enough, most_sets);
   const std::int64_t before = device.memory().allocated;
-  while (std::ssize(sets_) < count) sets_.push_back(make());
+  if (settings.new_values() && workload().draws) workload().draws->prepare();
+  if (settings.rotate) add_sets(make);
   spare_bytes_ = device.memory().allocated - before;
+}
+
+void CaseTimer::add_sets(const WorkloadMaker& make) {
+  constexpr std::int64_t most_sets = 4096;
+  const std::int64_t bytes = std::max<std::int64_t>(bytes_of(workload()), 1), cache = device_.cache_bytes();
+  const std::int64_t enough = (2 * cache + bytes - 1) / bytes;
+  const std::int64_t count = *settings_.rotate > 0 ? *settings_.rotate : std::min(enough, most_sets);
+  while (std::ssize(sets_) < count) {
+    if (const auto draws = sets_.emplace_back(make()).draws) draws->share_pools(*workload().draws);
+  }
   untimed_.input_sets = count;
-  if (count * bytes < device.cache_bytes()) {
+  if (count * bytes < cache) {
     untimed_.warnings.push_back(
         {"rotation",
          text::concat(count, " input sets hold ", text::bytes(count * bytes), ", which fits the cache of ",
-                      text::bytes(device.cache_bytes()), ", so the data is not cold")});
+                      text::bytes(cache), ", so the data is not cold")});
   }
+}
+
+/// Gives set n draw n, whatever calls were made before.
+void CaseTimer::load_first_draws() {
+  for (std::size_t set = 0; settings_.new_values() && set < sets_.size(); ++set)
+    if (const auto& draws = sets_[set].draws; draws && draws->current() != set) draws->load(set);
 }
 
 std::unique_ptr<Sampler> CaseTimer::sampler(Pass pass) {
   device_.prepare_for_graphs(settings_.cuda_graph);
+  load_first_draws();
   std::vector<TimedPass> passes;
   std::int64_t held_for_first = 0;
   for (const auto& set : sets_) {
@@ -72,6 +86,7 @@ std::unique_ptr<Sampler> CaseTimer::sampler(Pass pass) {
     passes.push_back(std::move(*timed));
     if (passes.size() == 1) held_for_first = device_.memory().allocated;
   }
+  if (settings_.new_values()) passes.front().prepare_draws();
   const std::int64_t spare =
       spare_bytes_ + passes.front().spare_bytes + device_.memory().allocated - held_for_first;
   auto sampler = std::make_unique<Sampler>(device_, std::move(passes), pass, settings_, observer_);
@@ -102,6 +117,7 @@ protocol::Measurement CaseTimer::measure(const std::function<void(protocol::Pass
     timer->finish(pass, result);
     if (after_pass) after_pass(result.of(pass));
   }
+  load_first_draws();
   add_case_warnings(result);
   return result;
 }

@@ -34,13 +34,15 @@ class CaseTimer {
   const Workload& workload() const { return sets_.front(); }
 
  private:
+  void add_sets(const WorkloadMaker& make);
+  void load_first_draws();
   void add_case_warnings(protocol::Measurement& measurement) const;
 
   device::Device& device_;
   protocol::Settings settings_;
   Observer& observer_;
   std::vector<Workload> sets_;
-  std::int64_t spare_bytes_ = 0;   ///< What the sets after the first take on the device.
+  std::int64_t spare_bytes_ = 0;   ///< What the pools and the sets after the first take on the device.
   protocol::Measurement untimed_;  ///< What is known before any call.
 };
 

@@ -1,13 +1,57 @@
 #include "runtime/timing/launcher.h"
 
+#include <ATen/ops/from_blob.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
 
-namespace opbench::timing {
+#include "runtime/inputs/draws.h"
 
-Launcher::Launcher(device::Device& device, std::vector<TimedPass> sets)
-    : device_(device), sets_(std::move(sets)) {}
+namespace opbench::timing {
+namespace {
+
+/// In the continuous modes no flush follows a write, which would leave a set in the cache, and dirty. There
+/// each set keeps the draw that it was given, unless it is the only one.
+bool redraws_each_sample(const protocol::Settings& settings, std::size_t sets) {
+  using enum protocol::Mode;
+  return settings.new_values() &&
+         (settings.exec_mode == discrete || (settings.exec_mode == continuous && sets == 1));
+}
+
+/// The same memory, without keeping it. Undefined where it is not one plain array.
+at::Tensor borrowed(const at::Tensor& tensor) {
+  if (!tensor.defined() || tensor.layout() != c10::kStrided || tensor.is_nested() || tensor.is_quantized())
+    return {};
+  if (!tensor.is_cuda() || tensor.numel() == 0) return tensor.detach();
+  at::Tensor alias = at::from_blob(
+      tensor.data_ptr(), tensor.sizes(), tensor.strides(), [](void*) {}, tensor.options(), tensor.device());
+  alias._set_conj(tensor.is_conj());
+  alias._set_neg(tensor.is_neg());
+  return alias;
+}
+
+Stack borrowed(const Stack& results) {
+  Stack aliases;
+  for (const c10::IValue& value : results) {
+    if (value.isScalar() || value.isNone()) {
+      aliases.push_back(value);
+    } else if (value.isTensor()) {
+      aliases.emplace_back(borrowed(value.toTensor()));
+    } else {
+      for (const at::Tensor& tensor : tensors_in({value})) aliases.emplace_back(borrowed(tensor));
+    }
+  }
+  return aliases;
+}
+
+}  // namespace
+
+Launcher::Launcher(device::Device& device, std::vector<TimedPass> sets, const protocol::Settings& settings)
+    : device_(device),
+      sets_(std::move(sets)),
+      redraws_(sets_.front().redraw && redraws_each_sample(settings, sets_.size())) {}
+
+std::uint64_t Launcher::draw() const { return last_set().draws ? last_set().draws->current() : 0; }
 
 void Launcher::use_graphs() {
   // Libraries make handles, plans and workspaces in their first calls, which a capture would refuse.
@@ -22,9 +66,15 @@ void Launcher::advance(std::int64_t calls) {
   release();
   // The sets that were just used are reset now, so that rotation has evicted them by their next turn.
   const auto used = std::min<std::size_t>(calls_, sets_.size());
-  for (std::size_t i = 0; i < used; ++i) sets_[(first_ + i) % sets_.size()].reset();
+  // A redraw resets a lone set too.
+  if (!redraws_ || sets_.size() > 1)
+    for (std::size_t i = 0; i < used; ++i) sets_[(first_ + i) % sets_.size()].reset();
   first_ = (first_ + calls_) % sets_.size();
   calls_ = calls;
+  if (redraws_) {
+    if (used > 0 || sets_[first_].draws->current() != next_draw_) sets_[first_].redraw(next_draw_);
+    ++next_draw_;
+  }
   stack_ = sets_[first_].arguments;
 }
 
@@ -44,12 +94,13 @@ void Launcher::call_eagerly() {
   }
 }
 
-const device::Graph& Launcher::graph_of_prepared_calls() {
+const Launcher::Captured& Launcher::graph_of_prepared_calls() {
   if (std::exchange(captured_calls_, calls_) != calls_) graphs_.clear();
   auto& graph = graphs_[first_];
-  if (!graph) {
+  if (!graph.replay) {
     device_.reset_peak_memory();
-    graph = device_.capture([this] { call_eagerly(); });
+    graph.replay = device_.capture([this] { call_eagerly(); });
+    graph.results = borrowed(stack_);
     peak_at_capture_ = device_.memory().peak;
   }
   release();
@@ -70,7 +121,7 @@ bool Launcher::makes_only_views() {
   advance(1);
   const auto read = operands();
   call_eagerly();
-  const auto made = outputs();
+  const auto made = tensors_in(stack_);
   release();
   return std::ranges::all_of(made, [&](const at::Tensor& output) {
     return std::ranges::any_of(read, [&](const at::Tensor& operand) {

@@ -20,6 +20,13 @@ class Observer {
   virtual void end() {}
   /// After `end`, while the last call's outputs are alive.
   virtual void returned(const Launcher&) {}
+
+  /// The hooks above may run behind a GPU's pre-fill, and so must not wait for the device. `inspect` may take
+  /// its time: the device is idle, the sample's time and memory have been read, and the last call's outputs
+  /// are still alive. An unrecorded sample follows it, to bring the caches back. It is offered after each
+  /// measured sample, or on a GPU after each batch of them.
+  virtual bool wants_to_inspect(protocol::Pass) { return false; }
+  virtual void inspect(protocol::Pass, const Launcher&) {}
 };
 
 }  // namespace opbench::timing

@@ -18,6 +18,10 @@ using protocol::Clock;
 constexpr std::size_t gpu_step = 32;
 /// Long enough for a power limiter, which averages over tens of milliseconds, to let go.
 constexpr Milliseconds cooling_pause(50);
+/// The warm-up counts its draws from 0. Measured samples begin here, however long it was.
+constexpr std::uint64_t first_measured_draw = 10'000;
+/// More than a turn has samples. A pool's windows come again after a power of two, so this is odd.
+constexpr std::uint64_t draws_of_a_turn = 10'007;
 
 /// How long this thread has been ready to run with no CPU to run on. Zero where the kernel does not count.
 Milliseconds time_preempted() {
@@ -145,6 +149,7 @@ Milliseconds PassTimer::measure(Milliseconds budget) {
   const Milliseconds preempted_before = time_preempted();
 
   collect(warming, budget / 4, clocks().front(), Phase::warmup);
+  sampler_->go_to_draw(first_measured_draw);
   // Sampling may bring an obstacle to light, and so change the list.
   for (;;) {
     std::vector<Clock> pending = clocks();
@@ -167,7 +172,7 @@ Milliseconds PassTimer::measure(Milliseconds budget) {
   return spent;
 }
 
-Milliseconds PassTimer::warm_up_briefly() {
+Milliseconds PassTimer::warm_up_briefly(std::uint64_t first_draw) {
   // Little is needed beyond the first call, since all that take turns are equally new.
   constexpr Milliseconds enough(0.5), too_slow_to_repeat(100);
   const auto cost_of_a_sample = [&]() -> Milliseconds {
@@ -176,6 +181,7 @@ Milliseconds PassTimer::warm_up_briefly() {
     return device_.now() - start;
   };
   sampler_->probe();
+  sampler_->go_to_draw(draw_of_turn_ = first_draw);
   Milliseconds cheapest = cost_of_a_sample(), spent{};
   const auto& given = settings_.warmup;
   for (std::int64_t taken = 1; given ? taken < *given : spent < enough && cheapest < too_slow_to_repeat;
@@ -189,6 +195,7 @@ Milliseconds PassTimer::warm_up_briefly() {
 
 void PassTimer::take_turn(std::size_t discarded, std::size_t count) {
   if (discarded > 0) sampler_->take(metric(), Phase::warmup, discarded);
+  sampler_->go_to_draw(draw_of_turn_ += draws_of_a_turn);
   add_samples(metric(), Phase::measure, count);
 }
 

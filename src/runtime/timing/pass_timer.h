@@ -23,8 +23,9 @@ class PassTimer {
   /// Makes a GPU's first calls now, where they would otherwise come with the warm-up.
   void probe() { sampler_->probe(); }
   /// Warms up for turns. Returns what taking one sample costs.
-  Milliseconds warm_up_briefly();
-  /// Adds `count` samples by the metric's clock alone, after `discarded` that are not kept.
+  Milliseconds warm_up_briefly(std::uint64_t first_draw = 0);
+  /// Adds `count` samples by the metric's clock alone, after `discarded` that are not kept. Their draws
+  /// depend only on `first_draw` and on the turn's number, so that all who take turns get the same values.
   void take_turn(std::size_t discarded, std::size_t count);
 
   /// The clock that summaries go by. Throws if the settings demand events, and those cannot time the call.
@@ -48,6 +49,7 @@ class PassTimer {
   std::vector<protocol::Frequencies> readings_;  ///< During the samples that were kept.
   Milliseconds time_for_retakes_{};
   std::int64_t retaken_ = 0;
+  std::uint64_t draw_of_turn_ = 0;
   double preempted_share_ = 0;
 };
 

@@ -24,6 +24,8 @@ constexpr Milliseconds longest_prefill(50);
 constexpr int prefill_attempts = 4;
 /// An interruption can spoil one look for an obstacle, so one must show this often in a row.
 constexpr int probe_trials = 5;
+/// What an observer's work leaves in the caches costs a sample of this length too little to matter.
+constexpr Milliseconds too_long_to_disturb(10);
 
 /// The most that the host's clock can read for work that all runs on the timed stream: launching it and
 /// running it one after the other, with room for noise.
@@ -60,7 +62,7 @@ Sampler::Sampler(device::Device& device, std::vector<TimedPass> sets, protocol::
       pass_(pass),
       settings_(settings),
       observer_(observer),
-      launcher_(device, std::move(sets)),
+      launcher_(device, std::move(sets), settings),
       flushes_(settings.exec_mode == Mode::discrete && settings.cache == protocol::Cache::cold) {
   const c10::AutoGradMode grad(launcher_.grad_mode());
   if (settings.cuda_graph) capture_graphs();
@@ -68,8 +70,9 @@ Sampler::Sampler(device::Device& device, std::vector<TimedPass> sets, protocol::
 }
 
 bool Sampler::launches_on_default_stream() {
+  Observer nobody;
   for (int trial = 0; trial < probe_trials; ++trial) {
-    prepare(1);
+    prepare(Phase::warmup, 1, nobody);
     if (!device_.launches_on_default_stream([this] { launcher_.launch(); },
                                             2 * launch_time_ + prefill_margin))
       return false;
@@ -111,7 +114,7 @@ void Sampler::choose_block() {
     const auto next = launcher_.fit_block(std::max<std::int64_t>(std::llround(growth * block_), 1));
     const bool settled = growth < 1.5 || next <= block_;
     block_ = next;
-    if (settled) return;
+    if (settled) return release();
   }
 }
 
@@ -130,6 +133,7 @@ void Sampler::probe() {
   for (int trial = 0; trial < probe_trials && std::max(longer_by_host, unseen) == trial; ++trial) {
     const Milliseconds by_host = by_host_clock(Phase::warmup, block_, nobody);
     run_batch(Phase::warmup, 1, nobody);
+    release();
     if (obstacle_ != Obstacle::none) return;
     const Milliseconds by_events = device_.between(0, 1);
     longer_by_host += by_host > longest_host_time(launch_time_, by_events, overheads.round_trip);
@@ -144,20 +148,40 @@ bool Sampler::makes_only_views() {
   return launcher_.makes_only_views();
 }
 
-void Sampler::prepare(std::int64_t calls) {
+void Sampler::prepare(Phase phase, std::int64_t calls, Observer& observer) {
   // Counting costs a system call, which would disturb a short forward call. Only backward prepares much.
   const bool discounts_faults = pass_ == protocol::Pass::backward && settings_.exec_mode == Mode::discrete;
   if (discounts_faults) untimed_faults_ -= page_faults();
   launcher_.prepare(calls);
   if (discounts_faults) untimed_faults_ += page_faults();
+  observer.prepared(phase, pass_, launcher_);
   if (flushes_) device_.flush(launcher_.operands());
   device_.reset_peak_memory();
 }
 
-void Sampler::finish(Observer& observer) {
-  observer.returned(launcher_);
+void Sampler::release() {
   if (flushes_) device_.forget(launcher_.outputs());
   launcher_.release();
+}
+
+/// Ends a sample that took `length`, once the device is idle.
+void Sampler::finish(Phase phase, Observer& observer, Milliseconds length) {
+  if (phase != Phase::measure || !observer.wants_to_inspect(pass_)) return release();
+  untimed_faults_ -= page_faults();
+  observer.inspect(pass_, launcher_);
+  release();
+  if (length < too_long_to_disturb) {
+    // On a draw of its own, so that the recorded samples get the same ones as with no inspection.
+    const std::uint64_t next = launcher_.next_draw();
+    const std::int64_t discounted = untimed_faults_;
+    Observer nobody;
+    launcher_.go_to_draw(~next);
+    by_host_clock(Phase::warmup, block_, nobody);
+    release();
+    launcher_.go_to_draw(next);
+    untimed_faults_ = discounted;
+  }
+  untimed_faults_ += page_faults();
 }
 
 double Sampler::peak_mebibytes() {
@@ -165,8 +189,9 @@ double Sampler::peak_mebibytes() {
   return peak > 0 ? static_cast<double>(peak - discounted_bytes_) / (1 << 20) : 0;
 }
 
+/// Leaves the outputs alive.
 Milliseconds Sampler::by_host_clock(Phase phase, std::int64_t calls, Observer& observer) {
-  prepare(calls);
+  prepare(phase, calls, observer);
   device_.synchronize();
   std::chrono::nanoseconds start{}, stop{};
   {
@@ -176,7 +201,7 @@ Milliseconds Sampler::by_host_clock(Phase phase, std::int64_t calls, Observer& o
     device_.synchronize();
     stop = device_.now();
   }
-  finish(observer);
+  observer.returned(launcher_);
   return stop - start;
 }
 
@@ -208,12 +233,12 @@ void Sampler::read_frequencies_if_due(Phase phase) {
 }
 
 /// Sample n lies between marks 2n and 2n + 1. False if the device got to the first before the host had queued
-/// the last.
+/// the last. On a GPU the last sample is left for the caller to finish.
 bool Sampler::try_batch(Phase phase, std::size_t samples, Observer& observer, KernelRecords* records) {
   const bool gpu = device_.asynchronous();
   std::chrono::nanoseconds began{}, launching{};
   for (std::size_t sample = 0; sample < samples; ++sample) {
-    prepare(block_);
+    prepare(phase, block_, observer);
     if (records) {
       // The records cover streams that would not wait for the flush.
       device_.synchronize();
@@ -231,7 +256,11 @@ bool Sampler::try_batch(Phase phase, std::size_t samples, Observer& observer, Ke
       device_.mark(2 * sample + 1);
     }
     if (records) records->close_window();
-    finish(observer);
+    observer.returned(launcher_);
+    if (!gpu)
+      finish(phase, observer, device_.between(2 * sample, 2 * sample + 1));
+    else if (sample + 1 < samples)
+      release();
   }
   if (!gpu) return true;
   const bool in_time = !device_.reached(0);
@@ -259,8 +288,9 @@ void Sampler::by_marks(Phase phase, std::size_t count, Samples& samples) {
     for (std::size_t sample = 0; sample < batch; ++sample)
       samples.times.push_back(device_.between(2 * sample, 2 * sample + 1).count() / calls);
     samples.memory.resize(samples.times.size(), peak_mebibytes());
-    if (phase == Phase::measure && device_.asynchronous())
-      tally_.launch_time.push_back(launch_time_.count() / calls);
+    if (!device_.asynchronous()) continue;
+    if (phase == Phase::measure) tally_.launch_time.push_back(launch_time_.count() / calls);
+    finish(phase, observer_, Milliseconds(samples.times.back() * calls));
   }
 }
 
@@ -270,6 +300,7 @@ void Sampler::by_kernel_records(Phase phase, std::size_t count, Samples& samples
   for (std::size_t sample = 0; sample < count; ++sample) {
     run_batch(phase, 1, observer_, &records);
     last_attempts.push_back(records.window_count() - 1);
+    finish(phase, observer_, device_.between(0, 1));
   }
   const auto windows = records.stop();
   if (obstacle_ == Obstacle::none && std::ranges::any_of(windows, &KernelRecords::Window::overtook_prefill)) {
@@ -290,6 +321,19 @@ void Sampler::by_kernel_records(Phase phase, std::size_t count, Samples& samples
   }
 }
 
+void Sampler::take_by(Clock clock, Phase phase, std::size_t count, Samples& samples) {
+  if (clock == Clock::kernel) return by_kernel_records(phase, count, samples);
+  if (clock == Clock::device || (settings_.exec_mode == Mode::continuous_events && !device_.asynchronous()))
+    return by_marks(phase, count, samples);
+  while (samples.times.size() < count) {
+    const Milliseconds length = by_host_clock(phase, block_, observer_);
+    samples.times.push_back(length.count() / static_cast<double>(block_));
+    samples.memory.push_back(peak_mebibytes());
+    finish(phase, observer_, length);
+    read_frequencies_if_due(phase);
+  }
+}
+
 Samples Sampler::take(Clock clock, Phase phase, std::size_t count) {
   const c10::AutoGradMode grad(launcher_.grad_mode());
   device_.prepare_for_graphs(settings_.cuda_graph);
@@ -298,17 +342,12 @@ Samples Sampler::take(Clock clock, Phase phase, std::size_t count) {
   samples.times.reserve(count);
   samples.memory.reserve(count);
   const std::int64_t faults_before = page_faults() - untimed_faults_;
-  if (clock == Clock::kernel) {
-    by_kernel_records(phase, count, samples);
-  } else if (clock == Clock::device ||
-             (settings_.exec_mode == Mode::continuous_events && !device_.asynchronous())) {
-    by_marks(phase, count, samples);
-  } else {
-    while (samples.times.size() < count) {
-      samples.times.push_back(by_host_clock(phase, block_, observer_).count() / static_cast<double>(block_));
-      samples.memory.push_back(peak_mebibytes());
-      read_frequencies_if_due(phase);
-    }
+  try {
+    take_by(clock, phase, count, samples);
+  } catch (c10::Error& error) {
+    if (const std::uint64_t draw = launcher_.draw(); draw != 0 && settings_.new_values())
+      error.add_context(text::concat("on values that --draw ", draw, " gives again"));
+    throw;
   }
   if (phase == Phase::measure && clock == Clock::host) {
     tally_.calls += static_cast<std::int64_t>(count) * block_;

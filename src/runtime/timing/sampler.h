@@ -50,6 +50,9 @@ class Sampler {
   /// On a CPU the clock must be the host's.
   Samples take(protocol::Clock clock, Phase phase, std::size_t count);
 
+  /// Where samples get new values, the next gets those of this draw, and the others follow.
+  void go_to_draw(std::uint64_t draw) { launcher_.go_to_draw(draw); }
+
   /// On a GPU, makes the first call, which loads kernels, and a few more that look for an obstacle. Nobody
   /// observes them. It does so once, and `take` does it before it uses a GPU's clocks.
   void probe();
@@ -79,8 +82,10 @@ class Sampler {
   bool launches_on_default_stream();
   void capture_graphs();
   void choose_block();
-  void prepare(std::int64_t calls);
-  void finish(Observer& observer);
+  void prepare(Phase phase, std::int64_t calls, Observer& observer);
+  void release();
+  void finish(Phase phase, Observer& observer, Milliseconds length);
+  void take_by(protocol::Clock clock, Phase phase, std::size_t count, Samples& samples);
   Milliseconds by_host_clock(Phase phase, std::int64_t calls, Observer& observer);
   void by_marks(Phase phase, std::size_t count, Samples& samples);
   void by_kernel_records(Phase phase, std::size_t count, Samples& samples);

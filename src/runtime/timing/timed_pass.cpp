@@ -1,5 +1,6 @@
 #include "runtime/timing/timed_pass.h"
 
+#include "runtime/inputs/draws.h"
 #include "runtime/timing/backward.h"
 #include "runtime/timing/saved_tensors.h"
 #include "runtime/timing/snapshot.h"
@@ -36,12 +37,22 @@ TimedPass timed_forward(const Workload& workload) {
   TimedPass timed{.call = workload.call,
                   .arguments = workload.arguments,
                   .grad_mode = workload.grad_mode,
+                  .draws = workload.draws,
                   .operands = [operands = operands_of(workload)] { return operands; }};
-  if (workload.mutated.empty()) return timed;
-  const auto snapshot = std::make_shared<const Snapshot>(workload.mutated);
-  timed.reset = [snapshot] { snapshot->restore(); };
-  timed.longest_block = [=](std::int64_t wanted) { return block_without_drift(workload, *snapshot, wanted); };
-  timed.spare_bytes = snapshot->device_bytes();
+  if (!workload.mutated.empty()) {
+    const auto snapshot = std::make_shared<const Snapshot>(workload.mutated);
+    timed.reset = [snapshot] { snapshot->restore(); };
+    timed.longest_block = [=](std::int64_t wanted) {
+      return block_without_drift(workload, *snapshot, wanted);
+    };
+    timed.spare_bytes = snapshot->device_bytes();
+  }
+  if (workload.draws) {
+    timed.redraw = [reset = timed.reset, draws = workload.draws](std::uint64_t draw) {
+      reset();
+      draws->load(draw);
+    };
+  }
   return timed;
 }
 
@@ -49,8 +60,9 @@ std::optional<TimedPass> timed_backward(const Workload& workload, const protocol
   const auto state = std::make_shared<BackwardState>(workload);
   state->saved.watch([&] { state->graph.emplace(workload, settings.seed); });
   if (!state->graph->possible()) return std::nullopt;
-  const auto renew = [state] {
+  const auto renew = [state, draws = workload.draws](std::optional<std::uint64_t> draw = {}) {
     state->snapshot.restore();
+    if (draw) draws->load(*draw);
     state->saved.watch([&] { state->graph->rebuild(); });
   };
   for (int call = 0; call < workload.backward_rehearsals; ++call) {
@@ -60,7 +72,7 @@ std::optional<TimedPass> timed_backward(const Workload& workload, const protocol
 
   // A single call frees the graph as it goes, as in training, so each sample needs a new one.
   const bool retain = settings.exec_mode != protocol::Mode::discrete || settings.cuda_graph;
-  TimedPass timed{.spare_bytes = state->snapshot.device_bytes()};
+  TimedPass timed{.draws = workload.draws, .spare_bytes = state->snapshot.device_bytes()};
   timed.call = [state, retain](Stack& stack) {
     for (auto& gradient : state->graph->run(retain)) stack.emplace_back(std::move(gradient));
   };
@@ -72,6 +84,11 @@ std::optional<TimedPass> timed_backward(const Workload& workload, const protocol
     return operands;
   };
   if (!retain) timed.reset = renew;
+  // A GPU's graph holds the addresses of what one forward call saved, so there can be no second one.
+  if (workload.draws && !settings.cuda_graph) {
+    timed.redraw = renew;
+    timed.prepare_draws = [state] { state->graph->prepare_draws(); };
+  }
   return timed;
 }
 

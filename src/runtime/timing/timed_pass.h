@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,12 @@ struct TimedPass {
   bool grad_mode = false;
   /// Undoes what calls did, so that the next finds things as the first did.
   std::function<void()> reset = [] {};
+  /// Tells which draw the inputs hold. Null where they have only one.
+  std::shared_ptr<inputs::Draws> draws;
+  /// As `reset`, but the next call finds the values of that draw. Empty where it cannot.
+  std::function<void(std::uint64_t)> redraw;
+  /// Makes now what the first `redraw` would make, beside the inputs' own pools.
+  std::function<void()> prepare_draws = [] {};
   /// What the next call will read.
   std::function<std::vector<at::Tensor>()> operands = [] { return std::vector<at::Tensor>(); };
   /// How many calls, up to the number wanted, can follow one reset before values drift.

@@ -59,9 +59,9 @@ Fill read_named_fill(const Json& value, const Dtype& dtype) {
   const auto allow = [&](Names keys) {
     if (value.is_object()) check_keys(value, keys);
   };
-  const auto name =
-      as_choice(value.is_object() ? require_field(value, "type") : value, "fill",
-                {"default", "uniform", "normal", "constant", "zeros", "ones", "range", "zipf", "offsets"});
+  const auto name = as_choice(value.is_object() ? require_field(value, "type") : value, "fill",
+                              {"default", "uniform", "normal", "constant", "zeros", "ones", "range", "zipf",
+                               "offsets", "permutation", "mask"});
   if (name == "uniform") {
     allow({"type", "low", "high"});
     // With no ends, integers are as uniform as their operator allows: from 0 to 1 would make poor indices.
@@ -95,7 +95,14 @@ Fill read_named_fill(const Json& value, const Dtype& dtype) {
     allow({"type", "end"});
     return fill::Offsets{optional_integer(value, "end", 0)};
   }
+  if (name == "mask") {
+    allow({"type", "density"});
+    const double density = real_or(value, "density", fill::Mask{}.density);
+    if (density > 1) throw Fault(require_field(value, "density"), "a mask's density is from 0 to 1.");
+    return fill::Mask{density};
+  }
   allow({"type"});
+  if (name == "permutation") return fill::Permutation{};
   if (name == "default") return fill::Default{};
   return fill::Constant{number_for(dtype, name == "ones" ? 1 : 0)};
 }

@@ -6,6 +6,7 @@ namespace {
 /// Blocks and graphs run the same kernels as single calls, and would only blur their count.
 protocol::Settings call_by_call(protocol::Settings settings) {
   settings.cache = settings.cache_state();
+  settings.same_values = !settings.new_values();
   settings.exec_mode = protocol::Mode::discrete;
   settings.cuda_graph = false;
   settings.rotate.reset();

@@ -32,6 +32,12 @@ class HeapPadding {
   std::vector<std::unique_ptr<char[]>> blocks_;
 };
 
+/// The sides share a layout's seed, so they get the same values, and no allocation repeats another's.
+std::uint64_t first_draw(const protocol::Stage& request) {
+  constexpr std::uint64_t short_enough_to_type = 100'000'000;
+  return request.layout % short_enough_to_type;
+}
+
 struct StagedCase {
   StagedCase(const protocol::Stage& request, Session& session)
       : padding(request.layout),
@@ -53,7 +59,8 @@ void serve_turns(Handlers& handlers) {
     // GPU's pools stay while another slot's graphs may use a workspace in them.
     if (slots->empty()) session.device->release_memory();
     malloc_trim(0);
-    return slots->try_emplace(request.slot, request, session).first->second.subject.stage(request.pass);
+    return slots->try_emplace(request.slot, request, session)
+        .first->second.subject.stage(request.pass, first_draw(request));
   });
   handlers.on<protocol::Turn>([slots](const protocol::Turn& turn, Session&) {
     slots->at(turn.slot).subject.take(turn);

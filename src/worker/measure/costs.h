@@ -18,9 +18,16 @@ class CostObserver : public timing::Observer {
   CostObserver(const protocol::Settings& settings, timing::Observer& next)
       : settings_(settings), next_(next) {}
 
+  void prepared(timing::Phase phase, protocol::Pass pass, const timing::Launcher& launcher) override {
+    next_.prepared(phase, pass, launcher);
+  }
   void begin(timing::Phase phase, protocol::Pass pass) override;
   void end() override { next_.end(); }
   void returned(const timing::Launcher& launcher) override;
+  bool wants_to_inspect(protocol::Pass pass) override { return next_.wants_to_inspect(pass); }
+  void inspect(protocol::Pass pass, const timing::Launcher& launcher) override {
+    next_.inspect(pass, launcher);
+  }
 
   /// Makes it watch no call, where no cost is wanted.
   void stand_aside() { passes_.fill({.watched = true}); }

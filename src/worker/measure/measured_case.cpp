@@ -60,7 +60,7 @@ protocol::Measurement MeasuredCase::measure() {
   return measurement;
 }
 
-protocol::Staged MeasuredCase::stage(protocol::Pass pass) {
+protocol::Staged MeasuredCase::stage(protocol::Pass pass, std::uint64_t first_draw) {
   const KeepingWarnings keeping(&kept_);
   costs_.stand_aside();
   staged_pass_ = pass;
@@ -69,7 +69,7 @@ protocol::Staged MeasuredCase::stage(protocol::Pass pass) {
   if (!staged_) return {.has_pass = false};
   staged_->probe();
   const Milliseconds loading = device_.asynchronous() ? device_.now() - began : std::chrono::nanoseconds();
-  return {.sample_cost = staged_->warm_up_briefly().count(),
+  return {.sample_cost = staged_->warm_up_briefly(first_draw).count(),
           .metric = staged_->metric(),
           .loading = loading.count()};
 }

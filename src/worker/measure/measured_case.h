@@ -27,7 +27,7 @@ class MeasuredCase {
 
   protocol::Measurement measure();
 
-  protocol::Staged stage(protocol::Pass pass);
+  protocol::Staged stage(protocol::Pass pass, std::uint64_t first_draw);
   void take(const protocol::Turn& turn);
   protocol::Measurement collect();
 
