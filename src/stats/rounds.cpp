@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "stats/student.h"
 #include "stats/summary.h"
@@ -18,6 +20,10 @@ constexpr double last_test_share = 0.5;
 /// quarter goes from each end.
 constexpr std::size_t untrimmed = 4;
 
+std::size_t kept_of(std::size_t count) {
+  return count < untrimmed ? count : count - 2 * ((count - untrimmed) / 4);
+}
+
 /// The trimmed mean with Tukey and McLaughlin's interval. Now and then a process is far slower than its
 /// fellows, and one such round would widen a plain t interval for good.
 Ratio trimmed_ratio(std::vector<double> logs, double error_rate) {
@@ -25,7 +31,7 @@ Ratio trimmed_ratio(std::vector<double> logs, double error_rate) {
   if (count < 2) {
     return {.value = count == 1 ? std::exp(logs[0]) : 1, .high = std::numeric_limits<double>::infinity()};
   }
-  const std::size_t cut = count < untrimmed ? 0 : (count - untrimmed) / 4, kept = count - 2 * cut;
+  const std::size_t kept = kept_of(count), cut = (count - kept) / 2;
   std::ranges::sort(logs);
   const std::span<const double> middle = std::span(logs).subspan(cut, kept);
   const double centre = std::accumulate(middle.begin(), middle.end(), 0.0) / static_cast<double>(kept);
@@ -40,6 +46,14 @@ Ratio trimmed_ratio(std::vector<double> logs, double error_rate) {
   return {.value = std::exp(centre), .low = std::exp(centre - arm), .high = std::exp(centre + arm)};
 }
 
+/// From the median absolute deviation, scaled to agree with the variance of normal values.
+double robust_variance(std::vector<double> values) {
+  constexpr double deviations_in_sigma = 1.4826;
+  const double centre = median(values);
+  for (double& value : values) value = std::abs(value - centre);
+  return std::pow(deviations_in_sigma * median(values), 2);
+}
+
 }  // namespace
 
 void Rounds::add(std::span<const TurnPair> turns) {
@@ -50,14 +64,25 @@ void Rounds::add(std::span<const TurnPair> turns) {
   }
   log_ratios_.push_back(median(logs));
   a_times_.push_back(median(a_times));
+  // The median of n normal values has pi / 2 times the variance of their mean.
+  if (logs.size() >= fewest)
+    turn_variances_.push_back(std::numbers::pi / 2 * robust_variance(logs) /
+                              static_cast<double>(logs.size()));
+  if (size() >= tested_at_ + std::max<std::size_t>(tested_at_ / 4, 1))
+    tested_before_ = std::exchange(tested_at_, size());
 }
 
 Ratio Rounds::early_ratio() const {
-  const double share = static_cast<double>(fewest - 1) / static_cast<double>(size() * (size() - 1));
+  const auto left_after = [](std::size_t rounds) {
+    return static_cast<double>(fewest - 1) / static_cast<double>(rounds);
+  };
+  const double share = left_after(tested_before_) - left_after(tested_at_);
   return trimmed_ratio(log_ratios_, error_rate_ * (1 - last_test_share) * share);
 }
 
-bool Rounds::settled() const { return size() >= fewest && is_settled(early_ratio(), threshold_); }
+bool Rounds::settled() const {
+  return size() >= fewest && size() == tested_at_ && is_settled(early_ratio(), threshold_);
+}
 
 Ratio Rounds::ratio() const {
   return settled() ? early_ratio() : trimmed_ratio(log_ratios_, error_rate_ * last_test_share);
@@ -66,6 +91,35 @@ Ratio Rounds::ratio() const {
 TurnPair Rounds::times() const {
   const double a = median(a_times_);
   return {.a = a, .b = a * ratio().value};
+}
+
+double Rounds::scatter_of_turns() const {
+  // Both variances are rough, and their difference more so.
+  constexpr double most = 8;
+  if (turn_variances_.size() < fewest) return 1;
+  const double of_turns = median(turn_variances_), of_the_rest = robust_variance(log_ratios_) - of_turns;
+  return of_turns >= most * of_the_rest ? most : of_turns / of_the_rest;
+}
+
+std::optional<double> Rounds::rounds_to_close() const {
+  constexpr double farthest_guess = 100;          // Times the rounds so far.
+  constexpr std::size_t as_good_as_normal = 200;  // Degrees of freedom.
+  if (size() < fewest || verdict() != Verdict::inconclusive) return std::nullopt;
+  const Ratio now = ratio();
+  const double change = std::abs(std::log(now.value)), limit = std::log1p(threshold_);
+  const double wanted_arm = change > limit ? change : limit - change;
+  // An arm goes with Student's t over the root of the rounds.
+  const auto relative_arm = [&](std::size_t rounds) {
+    return student_bound(error_rate_ * last_test_share, std::min(kept_of(rounds) - 1, as_good_as_normal)) /
+           std::sqrt(rounds);
+  };
+  const double scale = std::log(now.high / now.value) / relative_arm(size());
+  for (std::size_t rounds = size() + 1;
+       static_cast<double>(rounds) <= farthest_guess * static_cast<double>(size());
+       rounds += rounds / 8 + 1) {
+    if (scale * relative_arm(rounds) < wanted_arm) return static_cast<double>(rounds - size());
+  }
+  return std::nullopt;
 }
 
 }  // namespace opbench::stats

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct TurnPair {
 /// round, with its fresh workers, is therefore one observation: the median of log(B / A) over its turns. The
 /// ratio is the trimmed mean of the observations, with Tukey and McLaughlin's interval.
 ///
-/// To stop as soon as the answer is clear, the interval is tested after every round. Each test is another
+/// To stop as soon as the answer is clear, the interval is tested between rounds. Each test is another
 /// chance of a false alarm, so testing each time at the full error rate would in the end always raise one.
 /// The rate is divided among the tests instead (alpha spending). With `fewest` = 4:
 ///
@@ -28,6 +29,8 @@ struct TurnPair {
 ///
 /// The shares of the early tests add up to 1/2 however many there are, so the chance that any interval misses
 /// the truth stays within the whole rate. Early intervals are thus wide, and only a clear case stops early.
+/// One more round adds little to many, so from round 8 on a test waits for a quarter more rounds than the
+/// last had, and gets the shares of the tests that were left out.
 class Rounds {
  public:
   /// `error_rate` is spent over all tests together.
@@ -37,12 +40,20 @@ class Rounds {
   void add(std::span<const TurnPair> turns);
 
   std::size_t size() const { return log_ratios_.size(); }
-  /// Whether the last test settled the verdict. If so, add no more.
+  double threshold() const { return threshold_; }
+  /// Whether a test after the latest round settled the verdict.
   bool settled() const;
   /// The result, once settled or out of time.
   Ratio ratio() const;
   /// Each side's typical time.
   TurnPair times() const;
+  Verdict verdict() const { return judge(ratio(), threshold_); }
+
+  /// The variance that the scatter of its turns gives an observation, over the variance from all else.
+  double scatter_of_turns() const;
+  /// About how many more rounds would close an open verdict, if the ratio and the noise stayed as they are.
+  /// Nothing if the verdict is closed, or the ratio so near the threshold that there is no telling.
+  std::optional<double> rounds_to_close() const;
 
   /// No verdict is settled with fewer rounds.
   static constexpr std::size_t fewest = 4;
@@ -52,6 +63,8 @@ class Rounds {
 
   double threshold_, error_rate_;
   std::vector<double> log_ratios_, a_times_;
+  std::vector<double> turn_variances_;  ///< Of the observations that had enough turns to tell.
+  std::size_t tested_at_ = fewest - 1, tested_before_ = fewest - 1;  ///< The rounds of the last two tests.
 };
 
 }  // namespace opbench::stats

@@ -75,6 +75,26 @@ TEST(Rounds, ALargeChangeSettlesEarly) {
   EXPECT_NEAR(rounds.times().b / rounds.times().a, 2, 0.1);
 }
 
+TEST(Rounds, TellsTheScatterOfTurnsFromThatOfProcesses) {
+  EXPECT_LT(Machine{.process_sigma = 0.05}.compare(1, 0, 100).scatter_of_turns(), 0.05);
+  EXPECT_GT(Machine{.process_sigma = 0}.compare(1, 0, 100).scatter_of_turns(), 1);
+}
+
+TEST(Rounds, TheRoundsThatAnOpenVerdictAsksForUsuallyCloseIt) {
+  Machine machine{.process_sigma = 0.03};
+  int asked = 0, closed = 0;
+  for (int trial = 0; trial < 100; ++trial) {
+    const auto more = machine.compare(1, 0.02, 20).rounds_to_close();
+    if (!more) continue;
+    ++asked;
+    closed +=
+        machine.compare(1, 0.02, 20 + static_cast<std::size_t>(*more)).verdict() == Verdict::same ? 1 : 0;
+  }
+  EXPECT_GT(asked, 80);
+  EXPECT_GT(closed, asked / 2);
+  EXPECT_FALSE(machine.compare(2).rounds_to_close());
+}
+
 TEST(Rounds, OneRoundShowsNothing) {
   const Ratio ratio = Machine().compare(2, 0.02, 1).ratio();
   EXPECT_NEAR(ratio.value, 2, 0.1);
