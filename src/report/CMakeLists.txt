@@ -2,7 +2,7 @@ opbench_library(report PUBLIC opbench_results opbench_stats PRIVATE opbench_os f
 
 # The page's style and scripts are put into page.html, and that into a string in the program.
 set(script "")
-foreach(name elements charts axes shares history page)
+foreach(name elements charts axes shares saving variants history page)
   file(READ page/${name}.js part)
   string(APPEND script "${part}")
 endforeach()

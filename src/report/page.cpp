@@ -63,11 +63,11 @@ std::string page_json(const Page& page, const Table& table) {
   const auto row = [](const auto& cells) { return '\n' + json_array(cells, short_json); };
   const auto sparse = [&](const auto& cells) { return json_array(cells, fact); };
   return fmt::format(
-      R"({{"title":{},"facts":{},"totals":{},"notes":{},"threshold":{},"steps":{},"history":{},"columns":{},"rows":{},"sparse":{}}})",
+      R"({{"title":{},"facts":{},"totals":{},"notes":{},"threshold":{},"steps":{},"history":{},"standings":{},"columns":{},"rows":{},"sparse":{}}})",
       json_value(page.title), json_array(page.facts, fact), json_array(page.totals, fact),
       json_array(page.notes, json_value), json_value(cell_of(page.threshold)), json_array(page.steps, step),
-      to_line(page.history), json_array(table.columns, column), json_array(table.rows, row),
-      json_array(table.sparse, sparse));
+      to_line(page.history), to_line(page.standings), json_array(table.columns, column),
+      json_array(table.rows, row), json_array(table.sparse, sparse));
 }
 
 }  // namespace

@@ -17,8 +17,9 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 /// What a page says above its table. The scripts in page/ choose charts by the fields that the table has.
 struct Page {
   std::string title;
-  Facts facts;   ///< Where and how it was measured.
-  Facts totals;  ///< The headline figures.
+  Facts facts;                                      ///< Where and how it was measured.
+  Facts totals;                                     ///< The headline figures.
+  std::vector<std::vector<std::string>> standings;  ///< Of variants: a small table, its headings first.
   std::vector<std::string> notes;
   std::optional<double> threshold;  ///< Makes it the page of a comparison.
   std::vector<StepCoverage> steps;

@@ -17,9 +17,28 @@ function logScale([low, high], label, margin = 1.25) {
   return { at: (value) => Math.log10(value / low) / span, ticks: inside.map((tick) => [tick, label(tick)]) };
 }
 
+/** The round step that cuts `span` into at most `parts`. */
+function roundStep(span, parts) {
+  const power = 10 ** Math.floor(Math.log10(span / parts));
+  return power * [1, 2, 5, 10].find((digit) => digit * power >= span / parts);
+}
+
+/** For speed-ups, and always with 1 on it. An interval far wider than the rest runs off its end. */
+function ratioScale(rows) {
+  const [least, most] = extent([1, ...rows.map((row) => row.speedup)]);
+  const ends = rows.flatMap((row) => [row.speedup_low, row.speedup_high]).filter((end) => end > 0);
+  const [low, high] = extent([least, most, ...ends.map((end) => Math.max(least / 1.5, Math.min(most * 1.5, end)))]);
+  const label = (value) => `${+value.toPrecision(4)}×`;
+  const scale = logScale([low, high], label, Math.max((high / low) ** 0.08, 1.01));
+  if (high > 8 * low) return scale;
+  const step = roundStep(Math.max(high - low, 0.02), 5);
+  const ticks = Array.from({ length: 8 }, (_, index) => (Math.floor(low / step) + index) * step);
+  const inside = ticks.filter((tick) => scale.at(tick) >= 0 && scale.at(tick) <= 1);
+  return { ...scale, ticks: inside.map((tick) => [tick, label(tick)]) };
+}
+
 function zeroBasedScale(most, label) {
-  const power = 10 ** Math.floor(Math.log10(most / 5));
-  const step = power * [1, 2, 5, 10].find((digit) => digit * power >= most / 5);
+  const step = roundStep(most, 5);
   const count = Math.ceil(most / step);
   const ticks = Array.from({ length: count + 1 }, (_, index) => [
     index * step,
@@ -49,29 +68,42 @@ function sweepScale(values) {
   return { at, ticks, numeric };
 }
 
-/** A figure with a grid. `marks(x, y)` draws in it, given the pixel of a value on each scale. */
-function chart({ caption, across, up, xLabel, width, height }, marks) {
-  const [left, right, top, bottom] = [52, width - 8, 8, height - 34];
-  const x = (value) => +(left + across.at(value) * (right - left)).toFixed(1);
-  const y = (value) => +(bottom - Math.max(0, Math.min(1, up.at(value))) * (bottom - top)).toFixed(1);
-  return html(
-    "figure",
-    {},
-    html("figcaption", {}, caption),
-    svg(
-      "svg",
-      { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${caption} by ${xLabel}` },
-      up.ticks.map(([value, label]) => [
-        svg("line", { class: "grid", x1: left, x2: right, y1: y(value), y2: y(value) }),
-        svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, label),
-      ]),
-      across.ticks.map(([value, label]) => [
-        svg("line", { class: "grid", x1: x(value), x2: x(value), y1: top, y2: bottom }),
-        svg("text", { x: x(value), y: bottom + 15, "text-anchor": "middle" }, label),
-      ]),
-      svg("text", { x: (left + right) / 2, y: height - 4, "text-anchor": "middle" }, xLabel),
-      marks(x, y),
-    ),
+/**
+ * A figure with a grid. `marks(x, y)` draws in it, given the pixel of a value on each scale. `names` are those
+ * of its colours, for the legend of a saved copy.
+ */
+function chart({ caption, across, up, xLabel, width, height, left = 52, names = [] }, marks) {
+  const [right, top, bottom] = [width - 8, 8, height - 34];
+  const within = (share) => Math.max(0, Math.min(1, share));
+  const x = (value) => +(left + within(across.at(value)) * (right - left)).toFixed(1);
+  const y = (value) => +(bottom - within(up.at(value)) * (bottom - top)).toFixed(1);
+  const drawing = svg(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${caption} by ${xLabel}` },
+    up.ticks.map(([value, label]) => [
+      svg("line", { class: "grid", x1: left, x2: right, y1: y(value), y2: y(value) }),
+      svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, label),
+    ]),
+    across.ticks.map(([value, label]) => [
+      svg("line", { class: "grid", x1: x(value), x2: x(value), y1: top, y2: bottom }),
+      svg("text", { x: x(value), y: bottom + 15, "text-anchor": "middle" }, label),
+    ]),
+    svg("text", { x: (left + right) / 2, y: height - 4, "text-anchor": "middle" }, xLabel),
+    marks(x, y),
+  );
+  return html("figure", {}, html("figcaption", {}, caption, saveButton(drawing, caption, names)), drawing);
+}
+
+/** Stands at the edge of a chart for a row that has no speed. `fill` tells whose it is. */
+function cross(x, y, fill, row, labelled) {
+  const words = `${row.variant ?? ""} ${isWrong(row) ? "MISMATCH" : "failed"}`.trim();
+  return svg(
+    "g",
+    { class: "broken" },
+    svg("title", {}, `${caseName(row)}\n${words}`),
+    svg("circle", { cx: x, cy: y, r: 6, fill: "var(--card)", stroke: fill }),
+    svg("path", { d: `M${x - 3} ${y - 3}l6 6m0-6l-6 6`, stroke: "var(--slower)", "stroke-width": 2 }),
+    labelled && svg("text", { x: x + 10, y: y + 4 }, words),
   );
 }
 
@@ -112,9 +144,9 @@ function histogram(row, width, height, labelled) {
 }
 
 /** A table column that draws each ratio and its interval on one scale, over the band of the threshold. */
-function ratioColumn(rows, threshold) {
+function ratioColumn(rows, threshold, [field, low, high] = ["ratio", "low", "high"]) {
   const width = 240;
-  const [least, most] = extent(rows.filter((row) => row.ratio > 0).map((row) => Math.log(row.ratio)));
+  const [least, most] = extent(rows.filter((row) => row[field] > 0).map((row) => Math.log(row[field])));
   const reach = Math.max(-least * 1.3, most * 1.3, Math.log1p(threshold) * 3, 0.05);
   const x = (ratio) => width / 2 + (width / 2 - 4) * Math.max(-1, Math.min(1, Math.log(ratio) / reach));
   const label = (sign, anchor) =>
@@ -124,30 +156,30 @@ function ratioColumn(rows, threshold) {
       `${+Math.exp(sign * reach).toFixed(2)}×`,
     );
   const band = x(1 + threshold) - x(1);
+  const interval = (row) =>
+    svg(
+      "svg",
+      { width, height: 20, class: row.verdict },
+      svg("rect", { x: x(1) - band, width: 2 * band, height: 20, fill: "var(--band)" }),
+      svg("path", { d: `M${x(1)} 0v20`, stroke: "var(--dim)", opacity: 0.5 }),
+      svg("path", {
+        d: `M${x(row[low] ?? 0)} 10H${x(row[high] ?? Infinity)}`,
+        stroke: "currentColor",
+        "stroke-width": 2,
+      }),
+      svg("circle", { cx: x(row[field]), cy: 10, r: 3.5, fill: "currentColor" }),
+    );
   return {
-    field: "ratio",
+    field,
     title: svg("svg", { width, height: 14 }, label(-1, "start"), label(0, "middle"), label(1, "end")),
-    draw: (row) =>
-      row.ratio > 0 &&
-      svg(
-        "svg",
-        { width, height: 20, class: row.verdict },
-        svg("rect", { x: x(1) - band, width: 2 * band, height: 20, fill: "var(--band)" }),
-        svg("path", { d: `M${x(1)} 0v20`, stroke: "var(--dim)", opacity: 0.5 }),
-        svg("path", {
-          d: `M${x(row.low ?? 0)} 10H${x(row.high ?? Infinity)}`,
-          stroke: "currentColor",
-          "stroke-width": 2,
-        }),
-        svg("circle", { cx: x(row.ratio), cy: 10, r: 3.5, fill: "currentColor" }),
-      ),
+    draw: (row) => (isWrong(row) ? html("b", { class: "badge" }, "MISMATCH") : row[field] > 0 && interval(row)),
   };
 }
 
 /** A flat line for each ceiling of compute. Bandwidth depends on a case's size, so its extremes are drawn. */
 function roofline(rows) {
   const placed = rows.filter(
-    (row) => row.flops_per_second > 0 && row.bytes_per_second > 0 && row.peak_bytes_per_second > 0,
+    (row) => !isWrong(row) && row.flops_per_second > 0 && row.bytes_per_second > 0 && row.peak_bytes_per_second > 0,
   );
   if (!placed.length) return null;
   const intensity = (row) => row.flops_per_second / row.bytes_per_second;
@@ -168,6 +200,7 @@ function roofline(rows) {
     {
       caption: "FLOP/s",
       xLabel: "FLOP per byte",
+      names: series.map(([name]) => name),
       width: 1200,
       height: 280,
       across: logScale([from, to], FORMATS.plain, 1),

@@ -77,4 +77,14 @@ const FORMATS = {
 
 const shown = (value, unit) => (typeof value === "number" ? FORMATS[unit](value) : String(value ?? ""));
 
-const caseName = (row) => `${row.op_name} ${row.arguments ?? ""} ${row.pass ?? ""}`;
+const BASELINE = "baseline";
+
+const caseName = (row) =>
+  `${row.op_name} ${row.arguments ?? ""} ${row.pass ?? ""}${row.variant ? ` (${row.variant})` : ""}`;
+
+const isWrong = (row) => row.check === "mismatch";
+
+const hasFailed = (row) => (row.status != null && row.status !== "ok") || row.check === "failed";
+
+/** Such a row has no speed to draw. */
+const isBroken = (row) => isWrong(row) || hasFailed(row);

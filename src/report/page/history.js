@@ -20,8 +20,7 @@ function narrowScale([low, high]) {
   const margin = Math.max(high - low, high / 50) / 8;
   [low, high] = [low - margin, high + margin];
   if (high > 4 * low) return logScale([low + margin, high], (value) => FORMATS.milliseconds(value, true));
-  const power = 10 ** Math.floor(Math.log10((high - low) / 4));
-  const step = power * [1, 2, 5, 10].find((digit) => digit * power >= (high - low) / 4);
+  const step = roundStep(high - low, 4);
   const ticks = [];
   for (let count = Math.ceil(low / step); count * step <= high; count++)
     ticks.push([count * step, FORMATS.milliseconds(count * step, true)]);

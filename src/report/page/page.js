@@ -49,7 +49,7 @@ function sheet(rows, columns, allColumns) {
     };
     const element = html(
       "tr",
-      { click: toggle },
+      { click: toggle, class: isWrong(row) ? "wrong" : "" },
       columns.map((column, index) => cell(row, column, index)),
     );
     return element;
@@ -88,12 +88,29 @@ function sheet(rows, columns, allColumns) {
 const section = (title, hint, content) =>
   content && html("section", {}, html("h2", {}, title, html("span", { class: "dim" }, hint)), content);
 
-const hasFailed = (row) => row.status != null && row.status !== "ok";
+/** Plain columns of those fields that some row has. */
+const pick = (rows, ...fields) =>
+  fields
+    .filter((field) => rows.some((row) => row[field] != null))
+    .map((field) => ({ field, title: field.replace("_name", ""), unit: "plain" }));
+
+const NAMING = ["op_name", "id", "arguments", "variant"];
+
+/** This comes first on any page, so that nobody reads a speed before seeing it. */
+function wrongResults(rows, columns) {
+  const wrong = rows.filter(isWrong);
+  const listed = pick(wrong, ...NAMING, "pass", "check", "note", "mismatch");
+  const hint = "Their times are no speed. Click a row for the command that shows it again";
+  return section("Wrong results", hint, wrong.length > 0 && sheet(wrong, listed, columns));
+}
+
+function failures(rows, columns, reason) {
+  const failed = rows.filter(hasFailed);
+  return section("Failures", "", failed.length > 0 && sheet(failed, pick(failed, ...NAMING, "status", reason), columns));
+}
 
 function resultSections(rows, { columns, steps }) {
-  const pick = (...fields) =>
-    fields.map((field) => ({ field, title: field.replace("_name", ""), unit: "plain" }));
-  const [failures, measured] = [rows.filter(hasFailed), rows.filter((row) => !hasFailed(row))];
+  const measured = rows.filter((row) => (row.status ?? "ok") === "ok");
   const listed = columns.filter(({ field, title }) => title && field !== "status" && field !== "warning");
   listed.splice(listed.findIndex(({ field }) => field === "median_ms") + 1, 0, {
     field: "iqr_ms",
@@ -105,13 +122,10 @@ function resultSections(rows, { columns, steps }) {
     listed.push({ field: "warning", title: "", draw: mark });
   }
   return [
+    wrongResults(rows, columns),
     section("Where the time goes", "Each case's median times its count", shareCards(rows, steps)),
-    section(
-      "Failures",
-      "",
-      failures.length > 0 && sheet(failures, pick("op_name", "id", "arguments", "status", "error"), columns),
-    ),
-    section("Along each axis", "", sweepCards(measured, columns)),
+    failures(rows, columns, "error"),
+    section("Along each axis", "", sweepCards(sweeps(measured, columns))),
     section("Roofline", "Lines are the measured ceilings", roofline(measured)),
     section(
       "Cases",
@@ -121,15 +135,19 @@ function resultSections(rows, { columns, steps }) {
   ];
 }
 
-function comparisonSections(rows, { columns, threshold }) {
+const bandHint = (threshold) => `The band is the threshold of ${+(100 * threshold).toPrecision(6)}%`;
+
+function comparisonSections(rows, page) {
+  if (page.standings.length) return variantSections(rows, page);
+  const { columns, threshold } = page;
   const listed = columns.filter(({ title }) => title);
   listed.splice(
     listed.findIndex(({ field }) => field === "verdict"),
     0,
     ratioColumn(rows, threshold),
   );
-  const hint = `B's time over A's, with its interval. The band is the threshold of ${+(100 * threshold).toPrecision(6)}%`;
-  return [section("Ratios", hint, sheet(rows, listed, columns))];
+  const hint = `B's time over A's, with its interval. ${bandHint(threshold)}`;
+  return [wrongResults(rows, columns), section("Ratios", hint, sheet(rows, listed, columns))];
 }
 
 function show(page) {
@@ -138,12 +156,12 @@ function show(page) {
     cells.forEach((cell, index) => (row[page.columns[index].field] = cell));
     return row;
   });
-  const axes = page.columns.filter(({ field }) => field.startsWith("axis."));
+  const axes = page.columns.filter(({ field }) => /^(axis|settings)\./.test(field));
   const words = (row) =>
-    `${caseName(row)} ${row.id} ${row.status ?? ""} ${row.verdict ?? ""} ${row.file ?? ""}`.toLowerCase();
+    `${caseName(row)} ${row.id} ${row.status ?? ""} ${row.verdict ?? ""} ${row.check ?? ""} ${row.file ?? ""}`.toLowerCase();
   const hasWord = (row, word) =>
     words(row).includes(word) ||
-    axes.some(({ field }) => `${field.slice(5)}=${row[field]}`.toLowerCase() === word);
+    axes.some(({ field }) => `${field.slice(field.indexOf(".") + 1)}=${row[field]}`.toLowerCase() === word);
   const draw = (filter) => {
     const wanted = filter.toLowerCase().split(" ").filter(Boolean);
     const chosen = rows.filter((row) => wanted.every((word) => hasWord(row, word)));
