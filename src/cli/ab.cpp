@@ -1,3 +1,7 @@
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <filesystem>
 #include <iostream>
 #include <memory>
 
@@ -6,20 +10,25 @@
 #include "cli/run.h"
 #include "cli/table_flags.h"
 #include "compare/live.h"
+#include "compare/sides.h"
 #include "os/interrupt.h"
+#include "spec/case/python_name.h"
 
 namespace opbench::cli {
 namespace {
 
 struct AbFlags {
-  compare::LineupOptions lineup{.sides = compare::PerSide<compare::SideOptions>(2)};
+  compare::LineupOptions lineup;
   compare::LiveOptions options{.settings = {.max_time = 3}};
   ComparisonFlags shown;
+  bool no_check = false, bisect = false;
 };
 
 void add_side_flags(CLI::App& command, const std::string& side, compare::SideOptions& flags) {
   const std::string prefix = "--" + text::lower(side), whose = "Side " + side + "'s ";
   command.add_option(prefix + "-worker", flags.worker, whose + "opbench-worker")->type_name("PATH");
+  command.add_option(prefix + "-python", flags.python, whose + "Python, and so its PyTorch")
+      ->type_name("PATH");
   add_environment_flag(command, prefix + "-env", flags.environment, whose + "environment. May be repeated");
   add_repeated(command, prefix + "-load", flags.libraries, whose + "own library. May be repeated")
       ->type_name("LIB.so");
@@ -28,19 +37,55 @@ void add_side_flags(CLI::App& command, const std::string& side, compare::SideOpt
       ->check(CLI::Range(1, 4096).description(""));
 }
 
-Exit run_ab(const CLI::App& command, AbFlags flags) {
+/// A folder or a Python file after -c holds KernelBench's problems.
+bool has_problems(const spec::Sources& sources) {
+  return std::ranges::any_of(sources.files, [](const std::string& file) {
+    std::error_code absent;
+    return spec::is_python_file(file) || std::filesystem::is_directory(file, absent);
+  });
+}
+
+/// Variants are checked unless the user says otherwise, so this needs the configs.
+void choose_checks(AbFlags& flags, const compare::Lineup& lineup) {
+  compare::LiveOptions& options = flags.options;
+  options.check |= lineup.has_variants() && !flags.no_check;
+  if (!options.check && (options.tolerance.rtol || options.tolerance.atol))
+    throw InputError(flags.no_check ? "--rtol and --atol cannot go with --no-check"
+                                    : "--rtol and --atol need --check");
+  if (!options.fast_p.empty() && !lineup.has_variants())
+    throw InputError("--fast-p scores variants: add --variant");
+  if (options.fast_p.empty() && options.check && lineup.has_variants() && has_problems(flags.lineup.sources))
+    options.fast_p = {0, 1, 2};
+}
+
+Exit exit_for_bisect(const compare::ComparisonReport& found) {
+  using enum compare::ComparisonReport::Commit;
+  const auto commit = found.judge_commit();
+  return commit == good ? Exit::ok : commit == bad ? Exit::failed : Exit::skip_commit;
+}
+
+Exit run_ab(const CLI::App& command, AbFlags flags) try {
   check_settings(command, flags.options.settings, flags.lineup.worker.setup);
   if (flags.options.settings.iteration == 0)
     throw InputError("-i gives the samples in a turn, and must be 1 or more");
   const compare::Lineup lineup = compare::line_up(flags.lineup);
-  compare::Outputs outputs(flags.shown.output);
+  choose_checks(flags, lineup);
+  compare::ComparisonReport expected;
+  for (const auto& [a, b] : lineup.cases)
+    expected.rows.push_back(compare::comparison_of(a, b, protocol::Pass::forward));
+  compare::Outputs outputs(flags.shown.output, expected);
   flags.options.on_progress = [&](const compare::ComparisonReport& so_far) { outputs.keep(so_far); };
 
   os::catch_interrupts();
   const compare::ComparisonReport found = compare::compare_live(lineup, flags.options);
   outputs.finish(std::cout, found);
   if (found.interrupted) return Exit::interrupted;
+  if (flags.bisect) return exit_for_bisect(found);
   return found.fails_gate(flags.shown.strict) ? Exit::failed : Exit::ok;
+} catch (const compare::SideError& error) {
+  if (!flags.bisect) throw;
+  spdlog::error("{}", error.what());
+  return Exit::skip_commit;
 }
 
 }  // namespace
@@ -48,23 +93,34 @@ Exit run_ab(const CLI::App& command, AbFlags flags) {
 void add_ab(CLI::App& program) {
   const auto flags = std::make_shared<AbFlags>();
   CLI::App& command =
-      *program.add_subcommand("ab", "Compare two builds, environments or configs, taking turns");
+      *program.add_subcommand("ab", "Compare variants, builds, environments or configs, taking turns");
   add_source_flags(command, flags->lineup.sources);
   add_selection_flags(command, flags->lineup.selection);
   command.option_defaults()->group("Sides");
   add_side_flags(command, "A", flags->lineup.sides[0]);
   add_side_flags(command, "B", flags->lineup.sides[1]);
-  spec::Sources& b_sources = flags->lineup.sides[1].sources;
+  spec::Sources& b_sources = flags->lineup.b_sources;
   add_repeated(command, "--b-config", b_sources.files, "Side B's config. Cases are paired by position")
       ->type_name("FILE");
   add_repeated(command, "--b-axis", b_sources.axis_overrides, "Side B's values of an axis")
       ->type_name("NAME=V1,V2");
   command.option_defaults()->group("Verdicts");
   add_percent_flag(command, "--threshold", flags->options.threshold, "The smallest change that matters");
-  auto* check = command.add_flag("--check", flags->options.check, "Compare the two sides' outputs too");
+  auto* check = command.add_flag("--check", flags->options.check,
+                                 "Compare the two sides' outputs too, as for variants");
+  auto* no_check = command.add_flag("--no-check", flags->no_check, "Do not check variants")->excludes(check);
   add_tolerance_flags(command, flags->options.tolerance);
-  for (const char* name : {"--rtol", "--atol"}) command.get_option(name)->needs(check);
+  command
+      .add_option("--fast-p", flags->options.fast_p,
+                  "The share of cases that are right and over P times faster")
+      ->type_name("P,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->excludes(no_check);
   add_comparison_flags(command, flags->shown);
+  command.add_flag("--bisect", flags->bisect, "Exit as git bisect run expects: 0 good, 1 bad, 125 skip")
+      ->excludes("--strict");
   auto* output = command
                      .add_option("--output", flags->shown.output.file,
                                  "Also keep every row in this file: JSON, or .csv or .md")
@@ -73,8 +129,7 @@ void add_ab(CLI::App& program) {
   add_settings_flags(command, flags->options.settings);
   command.get_option("-w")->description("Warm-up samples on each allocation [a few]");
   command.get_option("-i")->description("Samples in each turn [about 0.1 ms of them]");
-  command.get_option("--max-time")
-      ->description("What a case may take. On a CPU, starting workers counts [3]");
+  command.get_option("--max-time")->description("What a case may take, for each variant [3]");
   add_worker_flags(command, flags->lineup.worker);
   command.option_defaults()->group("OPTIONS");
   on_run(command, [flags, &command] { return run_ab(command, *flags); });

@@ -9,7 +9,16 @@
 
 namespace opbench::cli {
 
-enum class Exit { ok = 0, failed = 1, bad_input = 2, interrupted = 130 };
+/// `git bisect run` skips a commit at 125, stops at 128 and over, and takes any other failure for a bad
+/// commit.
+enum class Exit {
+  ok = 0,
+  failed = 1,
+  bad_input = 2,
+  skip_commit = 125,
+  stop_bisect = 128,
+  interrupted = 130
+};
 
 /// Makes `action` what `command` does once the whole command line has been parsed.
 void on_run(CLI::App& command, std::function<Exit()> action);

@@ -19,7 +19,7 @@ Exit run_compare(const CompareFlags& flags) {
   const auto a = results::read_cases(flags.a, flags.options.metric),
              b = results::read_cases(flags.b, flags.options.metric);
   const compare::ComparisonReport found = compare::compare_files(a, b, flags.options);
-  compare::Outputs(flags.shown.output).finish(std::cout, found);
+  compare::Outputs(flags.shown.output, found).finish(std::cout, found);
   if (found.fails_gate(flags.shown.strict)) return Exit::failed;
   compare::require_a_common_case(found);
   return Exit::ok;

@@ -130,10 +130,12 @@ int main(int argc, char** argv) {
   opbench::os::make_writing_safe();
   spdlog::set_default_logger(spdlog::stderr_color_mt("opbench"));
   spdlog::set_pattern("%^%l%$: %v");
+  // A slip in the flags says nothing about a commit.
+  const bool bisecting = std::count(argv + 1, argv + argc, std::string_view("--bisect")) > 0;
   try {
     const Exit status = opbench::cli::run_program({argv + 1, argv + argc});
     opbench::cli::check_standard_output();
-    return static_cast<int>(status);
+    return static_cast<int>(bisecting && status == Exit::bad_input ? Exit::stop_bisect : status);
   } catch (const opbench::os::Interrupted&) {
     spdlog::warn("interrupted");
     return static_cast<int>(Exit::interrupted);
@@ -142,6 +144,6 @@ int main(int argc, char** argv) {
     spdlog::set_level(spdlog::level::err);
     spdlog::error("{}", error.what());
     const bool failed_write = dynamic_cast<const opbench::os::WriteError*>(&error) != nullptr;
-    return static_cast<int>(failed_write ? Exit::failed : Exit::bad_input);
+    return static_cast<int>(bisecting ? Exit::stop_bisect : failed_write ? Exit::failed : Exit::bad_input);
   }
 }

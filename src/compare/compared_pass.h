@@ -1,57 +1,58 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "compare/comparison.h"
+#include "compare/schedule.h"
 #include "compare/sides.h"
-#include "numerics/tolerance.h"
 #include "stats/rounds.h"
 
 namespace opbench::compare {
 
-/// One pass of one case while its sides are compared: the evidence on each side against the baseline.
+/// One pass of one case while its sides are compared: the evidence on B against A.
 class ComparedPass {
  public:
+  using SpotChecksOf = std::function<std::optional<protocol::SpotChecks>(std::size_t side, protocol::Pass)>;
+
   /// `cases` must outlive it. `no_rounds` has the threshold and the error rate.
   ComparedPass(const PerSide<spec::Case>& cases, protocol::Pass pass, const protocol::Settings& settings,
-               const stats::Rounds& no_rounds);
+               const stats::Rounds& no_rounds, Schedule schedule);
 
-  /// Whether some side's verdict needs more rounds.
-  bool is_open() const;
-  void close();
-  /// The fewest observations that an open side has.
-  std::size_t observations() const;
+  /// Whether its verdict needs another round, and its own budget has room for that.
+  bool is_due() const { return open_ && !settled_once_ && schedule_.allows_another(spent_); }
+  /// Whether it has a use for a round from the time that is left when no pass is due.
+  bool wants_more() const { return open_ && (settled_once_ || schedule_.allows_borrowing(spent_)); }
+  bool is_open() const { return open_; }
+  bool lacks_verdict() const { return open_ && !settled_once_; }
+  void close() { open_ = false; }
+  const Spending& spent() const { return spent_; }
 
-  /// Gives each open side one more observation, or closes it with the reason why there is none.
-  void run_round(Sides& sides, Seconds time);
-  /// One check covers a case's gradients too, and goes on its forward row.
-  void check_outputs(Sides& sides, const numerics::ToleranceFlags& tolerance);
+  /// Adds one observation, or closes the pass with the reason why there is none. `start_up` is its share of
+  /// what the round's workers cost.
+  void run_round(Sides& sides, const Spending& start_up, const SpotChecksOf& spot_checks_of);
 
-  /// Adds a row for each side but the baseline, unless neither has the pass. An open one gets `open_note`.
-  void add_rows(ComparisonReport& found, const std::string& open_note) const;
+  /// False once neither side turns out to have the pass.
+  bool exists() const { return exists_; }
+  /// The row with its times and verdict so far.
+  Comparison result() const;
 
-  Seconds spent{};
+  Comparison row;  ///< All that is known but the times.
 
  private:
-  struct Candidate {
-    std::size_t side;
-    Comparison row;
-    stats::Rounds rounds;
-    bool open = true;
-    bool exists = true;  ///< False once neither it nor the baseline turns out to have the pass.
-  };
-
-  std::vector<SideTurns> take_turns(Sides& sides, Seconds time);
-  static void give_up(Candidate& candidate, const SideTurns& a, const SideTurns& b);
+  PerSide<SideTurns> take_turns(Sides& sides, Spending& round, const SpotChecksOf& spot_checks_of);
+  bool is_worth_refining() const;
+  void give_up(const SideTurns& a, const SideTurns& b);
 
   const PerSide<spec::Case>* cases_;
-  protocol::Pass pass_;
   protocol::Settings settings_;
-  stats::Rounds no_rounds_;
-  std::optional<protocol::Clock> clock_;  ///< That of all observations so far.
-  std::vector<Candidate> candidates_;     ///< Side 1 and on.
+  Schedule schedule_;
+  stats::Rounds no_rounds_, rounds_;
+  Spending spent_;
+  bool open_ = true, exists_ = true;
+  bool settled_once_ = false;
   PerSide<std::vector<protocol::Warning>> warnings_;
 };
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "text/strings.h"
+
 namespace opbench::compare {
 
 Comparison comparison_of(const spec::Case& subject, protocol::Pass pass) {
@@ -12,8 +14,47 @@ Comparison comparison_of(const spec::Case& subject, protocol::Pass pass) {
           .id = subject.id,
           .key = subject.key,
           .arguments = spec::describe(subject.config),
+          .axes = subject.axes,
+          .settings = subject.settings,
           .count = subject.count,
           .pass = pass};
+}
+
+Comparison comparison_of(const spec::Case& a, const spec::Case& b, protocol::Pass pass) {
+  Comparison row = comparison_of(a, pass);
+  if (b.variant) row.variant = b.variant->name;
+  std::vector<std::string> b_call;
+  if (b.variant || b.op_name != a.op_name) b_call.push_back(b.op_name);
+  if (!b.variant && b.key != a.key) b_call.push_back(spec::describe(b.config));
+  if (b.settings != a.settings) b_call.push_back(spec::describe(b.settings));
+  row.b_call = text::join(b_call, " ");
+  return row;
+}
+
+void keep_if_new(std::vector<protocol::Warning>& warnings, const protocol::Warning& warning) {
+  if (std::ranges::count(warnings, warning.heading(), &protocol::Warning::heading) == 0)
+    warnings.push_back(warning);
+}
+
+std::string first_line(const std::string& error) { return error.substr(0, error.find('\n')); }
+
+bool Comparison::has_failed() const {
+  return status == Pairing::failed_a || status == Pairing::failed_b || status == Pairing::failed_both;
+}
+
+void Comparison::withhold_verdict() {
+  ratio.reset();
+  verdict.reset();
+  more_time_ms.reset();
+}
+
+std::optional<stats::Ratio> Comparison::speedup() const {
+  if (!ratio) return std::nullopt;
+  return stats::Ratio{.value = 1 / ratio->value, .low = 1 / ratio->high, .high = 1 / ratio->low};
+}
+
+std::string Comparison::full_id() const {
+  return op_name + '|' + id + (variant.empty() ? "" : '@' + variant);
 }
 
 void Comparison::set_warnings(const std::vector<protocol::Warning>& of_a,
@@ -39,9 +80,21 @@ bool ComparisonReport::fails_gate(bool strict) const {
   });
   if (unproven > 0) spdlog::error("--strict: {} row(s) are not shown to be the same or faster", unproven);
   return failed || unproven > 0 || std::ranges::any_of(rows, [](const Comparison& row) {
-           return row.verdict == stats::Verdict::slower || row.status == Pairing::failed_b ||
-                  (row.agreement && row.agreement->fails_the_gate);
+           return (row.verdict == stats::Verdict::slower && row.variant.empty()) ||
+                  row.status == Pairing::failed_b || (row.agreement && row.agreement->fails_the_gate);
          });
+}
+
+ComparisonReport::Commit ComparisonReport::judge_commit() const {
+  const auto is_bad = [](const Comparison& row) {
+    return row.verdict == stats::Verdict::slower || (row.agreement && row.agreement->verdict == "mismatch");
+  };
+  const auto is_good = [](const Comparison& row) {
+    return row.verdict == stats::Verdict::same || row.verdict == stats::Verdict::faster ||
+           row.status == Pairing::only_b;
+  };
+  if (std::ranges::any_of(rows, is_bad)) return Commit::bad;
+  return !failed && std::ranges::all_of(rows, is_good) ? Commit::good : Commit::untestable;
 }
 
 std::map<protocol::Clock, OverallRatio> ComparisonReport::overall() const {

@@ -6,9 +6,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
+#include <span>
 
-#include "compare/compared_pass.h"
+#include "compare/compared_case.h"
 #include "compare/schedule.h"
+#include "compare/standings.h"
 #include "os/interrupt.h"
 #include "report/cell_text.h"
 #include "results/cases.h"
@@ -17,97 +20,189 @@
 namespace opbench::compare {
 namespace {
 
-using LiveClock = std::chrono::steady_clock;
-
 /// Cores differ in speed and in their neighbours, so single-threaded sides share the one that we are on.
-PerSide<client::WorkerOptions> on_one_core(PerSide<client::WorkerOptions> sides) {
+PerSide<client::WorkerOptions> on_one_core(const Lineup& lineup) {
+  PerSide<client::WorkerOptions> sides = lineup.workers;
   const int core = sched_getcpu();
-  const auto is_free = [](const auto& side) { return side.setup.threads == 1 && side.setup.pin.empty(); };
-  if (core < 0 || !std::ranges::all_of(sides, is_free)) return sides;
+  for (const std::size_t side : {side_a, side_b}) {
+    const protocol::WorkerSetup& setup = sides[side].setup;
+    const auto has_threads = [&](const auto& cases) {
+      return cases[side].settings.threads.value_or(setup.threads) > 1;
+    };
+    if (core < 0 || !setup.pin.empty() || std::ranges::any_of(lineup.cases, has_threads)) return sides;
+  }
   for (client::WorkerOptions& side : sides) side.setup.pin = {core};
   return sides;
 }
 
-std::vector<ComparedPass> passes_of(const Lineup& lineup, const LiveOptions& options) {
-  std::vector<protocol::Pass> wanted{protocol::Pass::forward};
-  if (options.settings.backward) wanted.push_back(protocol::Pass::backward);
-  const std::size_t comparisons = lineup.cases.size() * wanted.size() * (lineup.workers.size() - 1);
-  const stats::Rounds no_rounds(options.threshold, stats::error_rate_for(comparisons));
-  std::vector<ComparedPass> passes;
-  for (const auto& cases : lineup.cases) {
-    for (const protocol::Pass pass : wanted) passes.emplace_back(cases, pass, options.settings, no_rounds);
-  }
-  return passes;
-}
-
-/// `start_up` is what the workers of the first round took, which are running.
-void run_rounds(Sides& sides, std::vector<ComparedPass>& passes, const Schedule& schedule, Seconds start_up,
-                const std::function<void()>& on_progress) {
-  constexpr std::chrono::seconds progress_interval(5);
-  std::vector<ComparedPass*> open;
-  open.reserve(passes.size());
-  for (ComparedPass& pass : passes) open.push_back(&pass);
-  auto mark = sides.now(), reported = mark;
-  const auto lap = [&] {
-    const auto before = std::exchange(mark, sides.now());
-    return Seconds(mark - before);
-  };
-  Seconds all_spent{};
-  for (std::size_t round = 1; !open.empty(); ++round) {
-    if (round > 1) {
-      sides.renew();
-      start_up = lap();
-    }
-    Seconds round_spent{};
-    for (ComparedPass* pass : open) {
-      pass->run_round(sides, schedule.turns_time(start_up, open.size()));
-      const Seconds spent = lap() + schedule.charged(start_up) / open.size();
-      pass->spent += spent;
-      round_spent += spent;
-    }
-    all_spent += round_spent;
-    for (ComparedPass* pass : open) {
-      if (!schedule.allows_another(pass->observations(), pass->spent, all_spent + round_spent)) pass->close();
-    }
-    std::erase_if(open, [](const ComparedPass* pass) { return !pass->is_open(); });
-    if (!open.empty() && mark - reported > progress_interval) {
-      spdlog::info("round {}: {} of {} verdicts are open", round, open.size(), passes.size());
-      on_progress();
-      reported = mark;
+/// All the cases of a comparison, and whose round comes next.
+class Comparer {
+ public:
+  Comparer(const Lineup& lineup, const LiveOptions& options) {
+    std::vector<protocol::Pass> wanted{protocol::Pass::forward};
+    if (options.settings.backward) wanted.push_back(protocol::Pass::backward);
+    budget_ = Seconds(options.settings.max_time) * lineup.cases.size();
+    const Schedule schedule{.each = Seconds(options.settings.max_time) / wanted.size()};
+    const stats::Rounds no_rounds(options.threshold,
+                                  stats::error_rate_for(lineup.cases.size() * wanted.size()));
+    std::map<std::pair<std::string, std::string>, std::size_t> group_of;
+    cases_.reserve(lineup.cases.size());
+    for (const auto& cases : lineup.cases) {
+      const auto& [a, b] = cases;
+      std::vector<ComparedPass> passes;
+      passes.reserve(wanted.size());
+      for (const protocol::Pass pass : wanted)
+        passes.emplace_back(cases, pass, options.settings, no_rounds, schedule);
+      const bool is_first_variant =
+          b.variant && (cases_.empty() || cases_.back().cases()[side_a].key != a.key);
+      ComparedCase& added =
+          cases_.emplace_back(cases, std::move(passes), options.settings,
+                              options.check ? std::optional(options.tolerance) : std::nullopt);
+      added.counts_work = is_first_variant;
+      const auto names =
+          b.variant ? std::pair(a.op_name, b.variant->name) : std::pair<std::string, std::string>();
+      const auto [group, is_new] = group_of.try_emplace(names, groups_.size());
+      if (is_new) groups_.emplace_back();
+      groups_[group->second].push_back(&added);
     }
   }
-}
 
-/// `found` with the rows as they stand.
-ComparisonReport with_rows(ComparisonReport found, const std::vector<ComparedPass>& passes,
-                           const std::string& open_note) {
-  std::size_t absent = 0;
-  for (const ComparedPass& pass : passes) {
-    const std::size_t before = found.rows.size();
-    pass.add_rows(found, open_note);
-    absent += found.rows.size() == before ? 1 : 0;
+  void run(Sides& sides, const std::function<void()>& on_progress) {
+    constexpr std::chrono::seconds progress_interval(5);
+    auto reported = std::chrono::steady_clock::now();
+    // What passes have saved is known only when all have had their own time.
+    std::size_t round = 0;
+    for (const Wants wants : {&ComparedPass::is_due, &ComparedPass::wants_more}) {
+      while (count(wants) > 0 && (wants == &ComparedPass::is_due || budget_has_room_for(wants))) {
+        ++round;
+        for (const Group& group : groups_) {
+          run_round(sides, group, wants);
+          if (std::chrono::steady_clock::now() - reported < progress_interval) continue;
+          spdlog::info("round {}: {} of {} verdicts are open", round, count(&ComparedPass::lacks_verdict),
+                       count(&ComparedPass::exists));
+          on_progress();
+          reported = std::chrono::steady_clock::now();
+        }
+      }
+    }
+    for (ComparedCase& c : cases_) {
+      for (ComparedPass& pass : c.passes) pass.close();
+    }
   }
-  if (absent > 0) found.notes.push_back(fmt::format("{} case(s) have no backward pass.", absent));
-  const auto ran_out = [&](const Comparison& row) {
-    return row.ratio && row.verdict == stats::Verdict::inconclusive && row.note != open_note;
-  };
-  if (std::ranges::any_of(found.rows, ran_out))
-    found.notes.emplace_back("Time ran out with verdicts open. Raise --max-time or --threshold.");
-  return found;
+
+  /// `found` with the rows as they stand, by case, then pass, then variant. An open one gets `open_note`.
+  ComparisonReport with_rows(ComparisonReport found, const std::string& open_note) const {
+    std::size_t absent = 0;
+    for (auto first = cases_.begin(); first != cases_.end();) {
+      const auto end = std::find_if(first, cases_.end(), [&](const ComparedCase& c) {
+        return c.cases()[side_a].key != first->cases()[side_a].key;
+      });
+      for (std::size_t place = 0; place < first->passes.size(); ++place) {
+        const std::size_t before = found.rows.size();
+        for (const ComparedCase& c : std::span(first, end)) {
+          const ComparedPass& pass = c.passes[place];
+          if (!pass.exists()) continue;
+          Comparison& row = found.rows.emplace_back(pass.result());
+          if (pass.lacks_verdict()) row.note = open_note;
+          found.failed |= row.status == Pairing::failed_a || row.status == Pairing::failed_both;
+        }
+        absent += found.rows.size() == before ? 1 : 0;
+        if (found.has_variants()) rank(std::span(found.rows).subspan(before), found.threshold, found.checks);
+      }
+      first = end;
+    }
+    if (absent > 0) found.notes.push_back(fmt::format("{} case(s) have no backward pass.", absent));
+    return found;
+  }
+
+ private:
+  /// The cases that share a round's workers: all, or those of one variant of one operator.
+  using Group = std::vector<ComparedCase*>;
+  using Wants = bool (ComparedPass::*)() const;
+
+  std::ptrdiff_t count(Wants is_counted) const {
+    std::ptrdiff_t total = 0;
+    for (const ComparedCase& c : cases_) total += std::ranges::count_if(c.passes, is_counted);
+    return total;
+  }
+
+  bool budget_has_room_for(Wants wants) const {
+    Seconds by_then{};
+    for (const ComparedCase& c : cases_) {
+      for (const ComparedPass& pass : c.passes)
+        by_then += pass.spent().charged() + ((pass.*wants)() ? pass.spent().a_round() : Seconds());
+    }
+    return by_then <= budget_;
+  }
+
+  static void run_round(Sides& sides, const Group& group, Wants wants) {
+    std::ptrdiff_t sharing = 0;
+    for (const ComparedCase* c : group) sharing += std::ranges::count_if(c->passes, wants);
+    if (sharing == 0) return;
+    const Spending start_up = sides.renew();
+    const Spending share{.overhead = start_up.overhead / sharing, .waiting = start_up.waiting / sharing};
+    for (ComparedCase* c : group) {
+      for (ComparedPass& pass : c->passes) {
+        if ((pass.*wants)()) c->run_round(pass, sides, share);
+      }
+    }
+    // This leaves the sides' processes unlike each other, so it comes after all timing in them.
+    for (ComparedCase* c : group) c->follow_up(sides);
+  }
+
+  std::vector<ComparedCase> cases_;
+  std::vector<Group> groups_;
+  Seconds budget_{};
+};
+
+/// Says what would close the verdicts that time left open.
+std::optional<std::string> advice_on_open_verdicts(const ComparisonReport& found) {
+  std::size_t open = 0, too_near = 0;
+  double more_ms = 0;
+  for (const Comparison& row : found.rows) {
+    if (!row.ratio || row.verdict != stats::Verdict::inconclusive) continue;
+    ++open;
+    too_near += row.more_time_ms ? 0 : 1;
+    more_ms += row.more_time_ms.value_or(0);
+  }
+  if (open == 0) return std::nullopt;
+  std::string advice = fmt::format("Time ran out with {} verdict(s) open.", open);
+  if (too_near < open) {
+    advice += fmt::format(" About {} more in all would close {}: raise --max-time.",
+                          text::duration(Milliseconds(more_ms)),
+                          too_near == 0 ? "them" : std::to_string(open - too_near));
+  }
+  if (too_near > 0)
+    advice += fmt::format(" {} would take over 100 times as long: change --threshold.", too_near);
+  return advice;
 }
 
-report::Facts describe_sides(Sides& sides, std::size_t count, const protocol::Settings& settings) {
+void resolve_cases(Sides& sides, const Lineup& lineup) try {
+  for (const std::size_t side : {side_a, side_b}) {
+    sweep::resolve(sides.worker(side), [&, next = lineup.cases.begin()]() mutable {
+      return next == lineup.cases.end() ? std::nullopt : std::optional((next++)->at(side));
+    });
+  }
+  // Only A has been shown its cases, and the sides of a round must be equally new.
+  if (lineup.has_variants()) sides.mark_used();
+} catch (const InputError& error) {
+  throw SideError(error.what());
+}
+
+report::Facts describe_sides(Sides& sides, const protocol::Settings& settings) {
   const auto header_of = [&](std::size_t side) {
     return sweep::make_header({.worker = sides.worker(side).options(), .settings = settings},
                               sides.worker(side).info());
   };
   report::Facts facts{{"device", sides.worker(0).info().device_name},
                       {"samples", results::kind_of_sample(header_of(0))}};
-  for (std::size_t side = 0; side < count; ++side) {
+  for (const std::size_t side : {side_a, side_b}) {
     const client::WorkerOptions& options = sides.worker(side).options();
     std::vector<std::string> parts{"libtorch " + sides.worker(side).info().libtorch_version,
                                    fmt::format("{} thread(s)", options.setup.threads)};
-    if (!options.program.empty()) parts.push_back(options.program.string());
+    for (const auto& path : {options.program, options.python}) {
+      if (!path.empty()) parts.push_back(path.string());
+    }
     parts.insert(parts.end(), options.environment.begin(), options.environment.end());
     parts.insert(parts.end(), options.setup.libraries.begin(), options.setup.libraries.end());
     facts.emplace_back(side_name(side), text::join(parts, ", "));
@@ -118,28 +213,21 @@ report::Facts describe_sides(Sides& sides, std::size_t count, const protocol::Se
 }  // namespace
 
 ComparisonReport compare_live(const Lineup& lineup, const LiveOptions& options) {
-  const auto began = LiveClock::now();
-  Sides sides(on_one_core(lineup.workers));
-  for (std::size_t side = 0; side < lineup.workers.size(); ++side) {
-    sweep::resolve(sides.worker(side), [&, next = lineup.cases.begin()]() mutable {
-      return next == lineup.cases.end() ? std::nullopt : std::optional((next++)->at(side));
-    });
-  }
-  ComparisonReport found{.title = "B against A, taking turns",
-                         .facts = describe_sides(sides, lineup.workers.size(), options.settings),
-                         .threshold = options.threshold,
-                         .notes = lineup.notes};
+  Sides sides(on_one_core(lineup));
+  resolve_cases(sides, lineup);
+  ComparisonReport found{
+      .title = lineup.has_variants() ? "Variants against their baseline" : "B against A, taking turns",
+      .facts = describe_sides(sides, options.settings),
+      .threshold = options.threshold,
+      .notes = lineup.notes,
+      .checks = options.check,
+      .fast_p = options.fast_p};
   for (const auto& [name, fact] : found.facts) spdlog::info("{}: {}", name, report::readable(fact, {}));
-  std::vector<ComparedPass> passes = passes_of(lineup, options);
-  const Schedule schedule{.each = Seconds(options.settings.max_time) * lineup.cases.size() / passes.size(),
-                          .passes = passes.size(),
-                          .start_up_counts = lineup.workers[0].setup.device == "cpu"};
+  Comparer comparer(lineup, options);
   try {
-    run_rounds(sides, passes, schedule, LiveClock::now() - began,
-               [&] { options.on_progress(with_rows(found, passes, "unfinished")); });
-    for (ComparedPass& pass : passes) {
-      if (options.check) pass.check_outputs(sides, options.tolerance);
-    }
+    comparer.run(sides, [&] { options.on_progress(comparer.with_rows(found, "unfinished")); });
+    if (const auto advice = advice_on_open_verdicts(comparer.with_rows(found, "")))
+      found.notes.push_back(*advice);
   } catch (const os::Interrupted&) {
     found.interrupted = true;
   } catch (const std::exception& error) {
@@ -147,7 +235,7 @@ ComparisonReport compare_live(const Lineup& lineup, const LiveOptions& options) 
     found.failed = true;
     found.notes.push_back(fmt::format("Stopped early: {}", error.what()));
   }
-  return with_rows(found, passes, found.interrupted ? "interrupted" : "unfinished");
+  return comparer.with_rows(found, found.interrupted ? "interrupted" : "unfinished");
 }
 
 }  // namespace opbench::compare

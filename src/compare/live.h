@@ -17,9 +17,14 @@
 // - A process keeps its code and heap addresses for life, and they can be worth several percent. So the work
 //   is done in *rounds*. Each has fresh workers, and gives one observation for each comparison.
 //
-// A round goes through every pass that is still open, so the passes share the cost of starting workers. After
-// each round the observations are tested (stats/rounds.h), and a comparison closes once its verdict is
+// A round goes through every pass that is still open, so the passes share the cost of starting workers.
+// Between rounds the observations are tested (stats/rounds.h), and a comparison closes once its verdict is
 // settled or its time is spent (schedule.h).
+//
+// Each variant of an operator meets its baseline alone, in two processes of their own. So it cannot disturb
+// another variant or the baseline, and at most two sets of inputs are in memory. One rotation through all
+// variants would take fewer turns, but is biased: two that run the same code keep the processor's predictors
+// warm for each other, which reads as 1% against a third.
 namespace opbench::compare {
 
 struct LiveOptions {
@@ -27,11 +32,12 @@ struct LiveOptions {
   double threshold = 0.02;
   bool check = false;  ///< Whether to compare the sides' outputs too.
   numerics::ToleranceFlags tolerance;
+  std::vector<double> fast_p;  ///< As in the report.
   /// Called between rounds, every few seconds, with what is known so far.
   std::function<void(const ComparisonReport&)> on_progress = [](const ComparisonReport&) {};
 };
 
-/// Gives a row for each pass of each case and each side but the baseline. Throws InputError before anything
+/// Gives a row for each pass of each case and each variant. Throws SideError before anything
 /// is timed. After that, an error ends the work and is in the report, with all that was measured.
 ComparisonReport compare_live(const Lineup& lineup, const LiveOptions& options);
 

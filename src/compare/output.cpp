@@ -6,8 +6,12 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <map>
+#include <set>
 #include <utility>
 
+#include "compare/standings.h"
+#include "compare/variant_table.h"
 #include "report/cell_text.h"
 #include "report/fields.h"
 #include "report/warnings.h"
@@ -20,6 +24,16 @@ using report::Cell, report::cell_of, report::Unit;
 /// An end of the ratio's interval, if there is one.
 Cell bound(const Comparison& row, double stats::Ratio::* end) {
   return row.ratio && std::isfinite(row.ratio->high) ? Cell(*row.ratio.*end) : Cell();
+}
+
+Cell speedup(const Comparison& row, double stats::Ratio::* part) {
+  const bool known = row.ratio && (part == &stats::Ratio::value || std::isfinite(row.ratio->high));
+  return known ? Cell(*row.speedup().*part) : Cell();
+}
+
+/// A wrong result has no rate.
+Cell per_second(const Comparison& row, std::optional<double> work, std::optional<double> ms) {
+  return row.verdict && work && ms ? Cell(*work / Seconds(Milliseconds(*ms)).count()) : Cell();
 }
 
 const report::Fields<Comparison> comparison_fields{
@@ -45,7 +59,27 @@ const report::Fields<Comparison> comparison_fields{
     {"note", "note", [](auto& r) { return cell_of(r.note); }},
     {"metric", "clock", &Comparison::clock},
     {"warning", "warning", [](auto& r) { return report::headings_of(r.warnings); }},
-    {"warnings", "", [](auto& r) { return report::texts_of(r.warnings); }}};
+    {"warnings", "", [](auto& r) { return report::texts_of(r.warnings); }},
+    {"variant", "variant", [](auto& r) { return cell_of(r.variant); }},
+    {"settings", "settings", [](auto& r) { return cell_of(spec::describe(r.settings)); }},
+    {"speedup", "", Unit::ratio, [](auto& r) { return speedup(r, &stats::Ratio::value); }},
+    {"speedup_low", "", Unit::ratio, [](auto& r) { return speedup(r, &stats::Ratio::low); }},
+    {"speedup_high", "", Unit::ratio, [](auto& r) { return speedup(r, &stats::Ratio::high); }},
+    {"winner", "", [](auto& r) { return cell_of(r.winner); }},
+    {"more_time_ms", "needs", Unit::milliseconds, &Comparison::more_time_ms},
+    {"flops", "", &Comparison::flops},
+    {"bytes", "", Unit::bytes, &Comparison::bytes},
+    {"a_flops_per_second", "", Unit::flops_per_second,
+     [](auto& r) { return per_second(r, r.flops, r.a_ms); }},
+    {"b_flops_per_second", "", Unit::flops_per_second,
+     [](auto& r) { return per_second(r, r.flops, r.b_ms); }},
+    {"a_bytes_per_second", "", Unit::bytes_per_second,
+     [](auto& r) { return per_second(r, r.bytes, r.a_ms); }},
+    {"b_bytes_per_second", "", Unit::bytes_per_second,
+     [](auto& r) { return per_second(r, r.bytes, r.b_ms); }},
+    {"a_attention_backend", "", &Comparison::a_attention},
+    {"b_attention_backend", "", &Comparison::b_attention},
+    {"rerun", "", [](auto& r) { return r.agreement ? r.agreement->rerun : std::nullopt; }}};
 
 report::Facts tally(const ComparisonReport& found) {
   report::Facts counts;
@@ -77,7 +111,19 @@ report::Facts tally(const ComparisonReport& found) {
 
 report::Table comparison_table(const ComparisonReport& found) {
   report::Table table{.columns = columns_of(comparison_fields)};
-  for (const Comparison& row : found.rows) table.rows.push_back(cells_of(comparison_fields, row));
+  std::set<std::string> known;
+  for (const Comparison& row : found.rows) {
+    table.rows.push_back(cells_of(comparison_fields, row));
+    auto& own = table.sparse.emplace_back();
+    for (const auto& [prefix, values] :
+         {std::pair("axis.", row.axes), std::pair("settings.", Json(row.settings))}) {
+      for (const auto& item : values.items()) {
+        const std::string field = prefix + item.key();
+        own[field] = report::json_cell(item.value());
+        if (known.insert(field).second) table.columns.push_back({field, ""});
+      }
+    }
+  }
   report::hide_empty_columns(table);
   report::hide_column_if_all(table, "pass", "forward");
   report::hide_column_if_all(table, "metric", "host");
@@ -88,6 +134,7 @@ report::Table comparison_table(const ComparisonReport& found) {
 std::vector<std::pair<std::string, OverallRatio>> overall_ratios(const ComparisonReport& found) {
   const auto by_clock = found.overall();
   std::vector<std::pair<std::string, OverallRatio>> ratios;
+  if (found.has_variants()) return ratios;  // Alternatives have no common mean.
   ratios.reserve(by_clock.size());
   for (const auto& [clock, ratio] : by_clock)
     ratios.emplace_back(by_clock.size() > 1 ? " in " + name_of(clock) + " time" : "", ratio);
@@ -97,9 +144,62 @@ std::vector<std::pair<std::string, OverallRatio>> overall_ratios(const Compariso
 /// The rows' warnings, and then the notes.
 std::vector<std::string> notes_of(const ComparisonReport& found) {
   report::WarningNotes warnings;
-  for (const Comparison& row : found.rows) warnings.add(&row, row.op_name + '|' + row.id, row.warnings);
+  for (const Comparison& row : found.rows) warnings.add(&row, row.full_id(), row.warnings);
   std::vector<std::string> lines = warnings.lines();
   lines.insert(lines.end(), found.notes.begin(), found.notes.end());
+  return lines;
+}
+
+/// What rows say that their table has no room for: how to see a mismatch again, and a variant's note. Rows of
+/// one operator and variant that ended alike share a line.
+std::vector<std::string> troubles_of(const ComparisonReport& found) {
+  std::vector<std::pair<const Comparison*, std::size_t>> troubles;
+  const auto kind_of = [](const Comparison& row) {
+    return std::tuple(row.op_name, row.variant, row.status, row.agreement ? row.agreement->verdict : "");
+  };
+  for (const Comparison& row : found.rows) {
+    if (row.variant.empty() ? !(row.agreement && row.agreement->rerun) : row.note.empty()) continue;
+    const auto alike =
+        std::ranges::find(troubles, kind_of(row), [&](const auto& each) { return kind_of(*each.first); });
+    if (alike == troubles.end()) {
+      troubles.emplace_back(&row, 0);
+    } else {
+      ++alike->second;
+    }
+  }
+  std::vector<std::string> lines;
+  for (const auto& [row, more] : troubles) {
+    const std::string check = row->agreement && row->agreement->verdict == "mismatch" ? "mismatch: " : "";
+    lines.push_back(fmt::format("{}{}: {}{}", row->full_id(),
+                                more > 0 ? fmt::format(" (and {} more)", more) : "", check, row->note));
+    if (row->agreement && row->agreement->rerun)
+      lines.push_back("To see it again: " + *row->agreement->rerun);
+  }
+  return lines;
+}
+
+/// The standings as the page shows them: a heading, and then a row for each.
+std::vector<std::vector<std::string>> standings_table(const ComparisonReport& found) {
+  std::vector<std::vector<std::string>> table{{"", spec::baseline_name}};
+  std::ranges::copy(variant_names(found.rows), std::back_inserter(table[0]));
+  for (const Standing& standing : standings_of(found)) {
+    auto& row = table.emplace_back(standing.figures);
+    row.insert(row.begin(), standing.title());
+  }
+  return table;
+}
+
+/// The same where the table has no place for them: "wins: baseline 0% (0 of 2), fused 100% (2 of 2)".
+std::vector<std::string> standing_lines(const ComparisonReport& found) {
+  const auto table = standings_table(found);
+  std::vector<std::string> lines;
+  for (std::size_t row = 1; row < table.size(); ++row) {
+    std::vector<std::string> parts;
+    for (std::size_t column = 1; column < table[0].size(); ++column) {
+      if (!table[row][column].empty()) parts.push_back(table[0][column] + ' ' + table[row][column]);
+    }
+    lines.push_back(table[row][0] + ": " + text::join(parts, ", "));
+  }
   return lines;
 }
 
@@ -116,35 +216,69 @@ std::string conclusion(const ComparisonReport& found) {
   return line;
 }
 
-/// The page lists what needs attention first.
+/// The page of two sides lists what needs attention first. That of variants keeps each case's rows together.
 std::string page_of(ComparisonReport found) {
-  std::ranges::stable_sort(found.rows, std::greater(), [](const Comparison& row) {
-    const bool broken = row.status == Pairing::failed_b || (row.agreement && row.agreement->fails_the_gate);
-    return std::tuple(broken, row.verdict == stats::Verdict::slower, row.ratio ? row.ratio->value : 0);
-  });
-  report::Facts totals = tally(found);
+  report::Page page{.title = found.title,
+                    .facts = found.facts,
+                    .totals = tally(found),
+                    .notes = notes_of(found),
+                    .threshold = found.threshold};
   for (const auto& [by, ratio] : overall_ratios(found)) {
-    totals.emplace_back("geometric mean" + by, fmt::format("{:.3f}", ratio.geometric_mean));
-    if (ratio.weighted) totals.emplace_back("weighted by count" + by, fmt::format("{:.3f}", *ratio.weighted));
+    page.totals.emplace_back("geometric mean" + by, fmt::format("{:.3f}", ratio.geometric_mean));
+    if (ratio.weighted)
+      page.totals.emplace_back("weighted by count" + by, fmt::format("{:.3f}", *ratio.weighted));
   }
-  return report::to_html({found.title, found.facts, totals, notes_of(found), found.threshold},
-                         comparison_table(found));
+  if (found.has_variants()) {
+    page.standings = standings_table(found);
+  } else {
+    std::ranges::stable_sort(found.rows, std::greater(), [](const Comparison& row) {
+      const bool broken = row.status == Pairing::failed_b || !row.verdict;
+      return std::tuple(broken, row.verdict == stats::Verdict::slower, row.ratio ? row.ratio->value : 0);
+    });
+  }
+  return report::to_html(page, comparison_table(found));
+}
+
+bool is_for_people(report::Format format) {
+  return format == report::Format::table || format == report::Format::markdown;
+}
+
+/// Writes the table, and gives the lines that belong under it.
+std::vector<std::string> write_table(std::ostream& out, const ComparisonReport& found,
+                                     const report::Query& query, report::Format format) {
+  const report::Table rows = comparison_table(found);
+  std::vector<std::string> lines;
+  if (found.has_variants() && is_for_people(format) && query.columns.empty()) {
+    std::vector<std::size_t> order = report::matching_rows(rows, query.filters);
+    report::sort_rows(rows, query.sort, order);
+    report::write(out, variant_table(found, order, query.top), format);
+    lines = variant_legend(found);
+  } else {
+    report::write(out, query.applied_to(rows), format);
+    if (found.has_variants()) {
+      lines = standing_lines(found);
+    }
+  }
+  for (const auto& more : {troubles_of(found), notes_of(found)})
+    lines.insert(lines.end(), more.begin(), more.end());
+  lines.push_back(conclusion(found));
+  return lines;
 }
 
 void write_rows(os::Output& file, const ComparisonReport& found) {
   using enum report::Format;
   const std::string ending = text::lower(file.path().extension().string());
-  report::write(file.stream(), comparison_table(found),
-                ending == ".csv"  ? csv
-                : ending == ".md" ? markdown
-                                  : json);
+  const report::Format format = ending == ".csv" ? csv : ending == ".md" ? markdown : json;
+  const std::vector<std::string> lines = write_table(file.stream(), found, {}, format);
+  // The table of variants cannot be read without them.
+  if (found.has_variants()) report::write_footnotes(file.stream(), lines, format);
   file.commit();
 }
 
 }  // namespace
 
-Outputs::Outputs(OutputOptions options) : options_(std::move(options)) {
-  options_.query.applied_to(comparison_table({}));
+Outputs::Outputs(OutputOptions options, const ComparisonReport& expected) : options_(std::move(options)) {
+  options_.query.applied_to(comparison_table(expected));
   if (!options_.file.empty())
     file_.emplace(options_.file, options_.force ? os::Existing::replace : os::Existing::refuse);
   if (!options_.html.empty()) page_ = report::open_page(options_.html);
@@ -169,10 +303,8 @@ void Outputs::finish(std::ostream& out, const ComparisonReport& found) {
   } catch (const os::WriteError&) {
     unwritten = std::current_exception();
   }
-  report::write(out, options_.query.applied_to(comparison_table(found)), options_.format);
-  std::vector<std::string> lines = notes_of(found);
-  lines.push_back(conclusion(found));
-  if (options_.format == report::Format::csv || options_.format == report::Format::json) {
+  const std::vector<std::string> lines = write_table(out, found, options_.query, options_.format);
+  if (!is_for_people(options_.format)) {
     for (const std::string& line : lines) spdlog::info("{}", report::readable(line, {}));
   }
   report::write_footnotes(out, lines, options_.format);

@@ -21,8 +21,9 @@ struct OutputOptions {
 /// Where a comparison goes: the terminal, a file of rows and a page. docs/comparing.md lists the fields.
 class Outputs {
  public:
-  /// Claims the files and checks the query, so that a slip costs no measuring. Throws InputError.
-  explicit Outputs(OutputOptions options);
+  /// Claims the files and checks the query, so that a slip costs no measuring. `expected` has a row for each
+  /// case, whose axes are fields too. Throws InputError.
+  Outputs(OutputOptions options, const ComparisonReport& expected);
 
   /// Puts the rows so far in the file, where they outlast a kill. Throws os::WriteError.
   void keep(const ComparisonReport& found);

@@ -19,11 +19,28 @@ using results::CaseRuns, results::Timing;
 std::optional<std::string> failure_of(const CaseRuns* runs) {
   const results::Row* row = runs != nullptr ? runs->trouble() : nullptr;
   if (row == nullptr || !is_failure(row->status)) return {};
-  return row->error.empty() ? name_of(row->status) : row->error.substr(0, row->error.find('\n'));
+  return row->error.empty() ? name_of(row->status) : first_line(row->error);
 }
 
-bool has_mismatch(const CaseRuns* runs) {
-  return runs != nullptr && std::ranges::any_of(runs->repeats, results::mismatched);
+const results::Check* mismatch_of(const CaseRuns* runs) {
+  if (runs == nullptr) return nullptr;
+  const auto found = std::ranges::find_if(runs->repeats, results::mismatched);
+  return found == runs->repeats.end() ? nullptr : &*found->check;
+}
+
+/// Only a new mismatch is B's fault. But a time is worth nothing on whichever side the result is wrong.
+void mark_mismatch(Comparison& row, const results::Check* in_a, const results::Check* in_b) {
+  const results::Check* shown = in_b != nullptr ? in_b : in_a;
+  if (shown == nullptr) return;
+  row.agreement = {.verdict = "mismatch",
+                   .relative_error = shown->relative_error,
+                   .fails_the_gate = in_a == nullptr,
+                   .rerun = shown->rerun};
+  if (!row.note.empty()) return;
+  row.note = in_a == nullptr   ? "newly mismatches"
+             : in_b == nullptr ? "mismatches in A"
+                               : "mismatches on both sides";
+  if (shown->reason) row.note += ": " + *shown->reason;
 }
 
 /// How many calls a replay ran. Null for other cases, and for later repeats.
@@ -72,6 +89,7 @@ class FileComparer {
       if (pass == Pass::backward && (a_failure || b_failure || (!in_a && !in_b))) continue;
 
       Comparison& row = found_.rows.emplace_back(comparison_of((a != nullptr ? a : b)->subject(), pass));
+      if (const auto& variant = (a != nullptr ? a : b)->subject().variant) row.id += '@' + variant->name;
       row.set_warnings(warnings_of(a, pass), warnings_of(b, pass));
       if (in_a && in_b && in_a->metric != in_b->metric) {
         row.note = fmt::format("A has {} times and B {} times", name_of(in_a->metric), name_of(in_b->metric));
@@ -95,10 +113,7 @@ class FileComparer {
       } else if (row.note.empty()) {
         std::tie(row.status, row.note) = std::pair(Pairing::skipped, "not timed on either side");
       }
-      if (pass == Pass::forward && has_mismatch(b)) {
-        row.agreement = {.verdict = "mismatch", .fails_the_gate = !has_mismatch(a)};
-        if (row.note.empty()) row.note = has_mismatch(a) ? "mismatches on both sides" : "newly mismatches";
-      }
+      mark_mismatch(row, mismatch_of(a), mismatch_of(b));
     }
   }
 
@@ -110,6 +125,9 @@ class FileComparer {
       row.ratio = stats::ratio_of_runs(open.a, open.b, error_rate, options_.run_noise);
       if (row.alike) row.verdict = stats::judge(*row.ratio, options_.threshold);
       unrepeated += open.a.size() + open.b.size() == 2 ? 1 : 0;
+    }
+    for (Comparison& row : found_.rows) {
+      if (row.agreement) row.withhold_verdict();
     }
     found_.threshold = options_.threshold;
     for (const std::string& difference : differences_)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 #include "stats/rounds.h"
@@ -8,34 +9,61 @@
 
 namespace opbench::compare {
 
+/// Where the time of one pass of one case has gone.
+struct Spending {
+  std::size_t rounds = 0;
+  Seconds turns{};
+  Seconds overhead{};  ///< Making its inputs, and its share of starting workers.
+  /// What the budget leaves out, since a few rounds of it would use a budget up: importing, compiling, and
+  /// making a GPU's context.
+  Seconds waiting{};
+
+  Seconds charged() const { return turns + overhead; }
+  Seconds a_round() const { return charged() / std::max<std::size_t>(rounds, 1); }
+  /// Then each further round costs the user much more than the budget shows.
+  bool mostly_waits() const { return waiting > charged(); }
+
+  Spending& operator+=(const Spending& more) {
+    return *this = {rounds + more.rounds, turns + more.turns, overhead + more.overhead,
+                    waiting + more.waiting};
+  }
+};
+
 /// How a live comparison spends its time.
+///
+/// An observation varies for two reasons: its processes and allocations are a draw, and its turns scatter.
+/// Longer rounds reduce only the second, and more rounds reduce both but each has its overhead. As in any
+/// two-stage sample, the narrowest interval for the time comes where turns and overhead share a round as the
+/// two variances share an observation's. Turns of length t, whose variance is r times the other, should then
+/// last sqrt(overhead * t * r).
 struct Schedule {
-  static constexpr int rounds_wanted = 75;        ///< In a budget. Many rounds tell more than long ones.
-  static constexpr int least_rounds_wanted = 10;  ///< The same where workers are slow to start.
-  static constexpr int start_up_per_turns =
-      3;                                  ///< Turns grow so that starting takes at most this much longer.
+  static constexpr int most_rounds = 300;   ///< In a budget.
+  static constexpr int rounds_wanted = 12;  ///< With fewer, Student's t widens the interval a great deal.
+  static constexpr int least_rounds = 8;    ///< Turns never take more than this share of a budget.
+  static constexpr double shortest_turns = 1.0 / 3, first_turns = 2, longest_turns = 5;  ///< In overheads.
   static constexpr int most_budgets = 5;  ///< What one pass may spend, with the time that others saved.
 
   Seconds each;  ///< The budget of one pass of one case.
-  std::size_t passes = 1;
-  /// False on a GPU, where each worker makes a context, and four rounds of that would use up a budget.
-  bool start_up_counts = true;
 
-  /// What starting a round's workers costs the budgets. The open passes share it.
-  Seconds charged(Seconds start_up) const { return start_up_counts ? start_up : Seconds(0); }
-
-  /// How long each open pass takes turns in a round.
-  Seconds turns_time(Seconds start_up, std::size_t open) const {
-    return std::min(each / least_rounds_wanted,
-                    std::max(each / rounds_wanted, start_up / (start_up_per_turns * open)));
+  /// How long to take turns in a round that has cost `round` so far. `scatter` is r above.
+  Seconds turns_time(const Spending& before, const Spending& round, double scatter) const {
+    const Seconds cost = round.overhead + round.waiting, shortest = shortest_turns * cost;
+    const Seconds best =
+        before.rounds < stats::Rounds::fewest
+            ? first_turns * cost
+            : Seconds(std::sqrt(cost.count() * (before.turns / before.rounds).count() * scatter));
+    const Seconds longest = std::min(longest_turns * cost, each / rounds_wanted - round.overhead);
+    return std::clamp(std::max(shortest, std::min(best, longest)), each / most_rounds, each / least_rounds);
   }
 
-  /// Whether a pass gets one more round, by whose end all passes together would have spent `by_next`. What
-  /// settled passes have saved goes to the open ones.
-  bool allows_another(std::size_t rounds, Seconds spent, Seconds by_next) const {
-    if (rounds < stats::Rounds::fewest) return true;
-    const Seconds then = spent + spent / rounds;
-    return then <= each || (by_next <= each * passes && then <= most_budgets * each);
+  /// Whether a pass's own budget has room for one more round.
+  bool allows_another(const Spending& spent) const {
+    return spent.rounds < stats::Rounds::fewest || spent.charged() + spent.a_round() <= each;
+  }
+
+  /// Whether it may have one more from the time that other passes saved.
+  bool allows_borrowing(const Spending& spent) const {
+    return !spent.mostly_waits() && spent.charged() + spent.a_round() <= most_budgets * each;
   }
 };
 

@@ -7,15 +7,19 @@
 
 #include <algorithm>
 #include <chrono>
-#include <numeric>
 #include <span>
 #include <utility>
 
+#include "client/prototype.h"
+#include "compare/comparison.h"
+#include "spec/case/device.h"
 #include "stats/summary.h"
 #include "sweep/selection.h"
 
 namespace opbench::compare {
 namespace {
+
+constexpr auto now = std::chrono::steady_clock::now;
 
 /// A shared core changes speed within a millisecond, so turns are as short as the cost of a switch allows.
 protocol::Turn turn_for(Milliseconds sample_cost, const protocol::Settings& settings) {
@@ -30,13 +34,14 @@ protocol::Turn turn_for(Milliseconds sample_cost, const protocol::Settings& sett
 
 /// An allocation is used for this many times as long as it took to make, so that most time goes to turns.
 constexpr int use_per_staging = 4;
-/// The last one of a round is used for at least this many, unless that is longer than the round.
+/// Another is made only if the round has time to use it for at least this many.
 constexpr int least_use_per_staging = 2;
 
 /// Adds one allocation's turns to a side's. False if the clock changed, so that they cannot be used.
 bool add_turns(SideTurns& side, const protocol::Measurement& measurement, protocol::Pass pass,
                std::size_t count, std::size_t samples_a_turn) {
   for (const protocol::Warning& warning : measurement.warnings) keep_if_new(side.warnings, warning);
+  if (measurement.attention_backend) side.attention_backend = measurement.attention_backend;
   const protocol::PassMeasurement& measured = measurement.of(pass);
   if (std::exchange(side.clock, measured.metric) != measured.metric ||
       measured.samples().size() != count * samples_a_turn)
@@ -67,112 +72,159 @@ class JoinedCpus {
   bool joined_ = false;
 };
 
-}  // namespace
-
-void keep_if_new(std::vector<protocol::Warning>& warnings, const protocol::Warning& warning) {
-  if (std::ranges::count(warnings, warning.heading(), &protocol::Warning::heading) == 0)
-    warnings.push_back(warning);
-}
-
-Sides::Sides(const PerSide<client::WorkerOptions>& options) {
-  for (const client::WorkerOptions& side : options) {
-    try {
-      workers_.emplace_back(side);
-    } catch (const InputError& error) {
-      std::string message = fmt::format("side {}: {}", side_name(workers_.size()), error.what());
-      const std::string mode =
-          workers_.empty() ? "default" : workers_[0].info().device_facts.value("compute_mode", "default");
-      if (mode != "default" && message.find(mode) == std::string::npos)
-        message += fmt::format(
-            "\nThe GPU's compute mode is {}, and side A holds it. ab needs the default mode, or MPS", mode);
-      throw InputError(message);
-    }
+/// A process's code and stack addresses can be worth 3% on a short call, and a copy keeps its prototype's.
+/// With one prototype for both sides that cancels. With one for each it would be a bias that no number of
+/// rounds removes, so sides that cannot share one are started anew each round.
+std::shared_ptr<client::Prototype> shared_prototype(const PerSide<client::WorkerOptions>& sides) {
+  const auto& [a, b] = sides;
+  std::error_code absent;
+  if (a.command() != b.command() || a.full_environment() != b.full_environment() ||
+      is_socket(a.program, absent))
+    return nullptr;
+  try {
+    return std::make_shared<client::Prototype>(a);
+  } catch (const std::system_error&) {
+    return nullptr;  // Starting the worker will fail too, and say why.
   }
 }
 
-std::vector<std::size_t> Sides::random_order(std::size_t count) {
-  std::vector<std::size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::shuffle(order, random_);
-  return order;
+/// Gives what `step` does, with the side's name on its error.
+template <typename Step>
+auto on_side(std::size_t side, const Step& step) {
+  try {
+    return step();
+  } catch (const InputError& error) {
+    throw SideError(fmt::format("side {}: {}", side_name(side), error.what()));
+  }
 }
 
-void Sides::renew() {
-  for (const std::size_t side : random_order(workers_.size())) workers_[side].replace();
-  for (client::Worker& worker : workers_) worker.start();
+}  // namespace
+
+Sides::Sides(PerSide<client::WorkerOptions> options) {
+  // This may build a worker, which is no part of starting one.
+  bool in_python = false;
+  for (const std::size_t side : {side_a, side_b})
+    in_python |= on_side(side, [&] { return options[side].command(); }).size() > 1;
+  const bool on_cpu = spec::device_type(options[side_a].setup.device) == "cpu";
+  const auto began = now();
+  auto prototype = shared_prototype(options);
+  options[side_a].prototype = options[side_b].prototype = prototype;
+  try {
+    start(options);
+  } catch (const SideError&) {
+    // A GPU's driver refuses a copy if some library woke it in the prototype.
+    if (on_cpu || !prototype || !prototype->makes_copies()) throw;
+    options[side_a].prototype = options[side_b].prototype = prototype = nullptr;
+    start(options);
+  }
+  const bool copies = prototype && prototype->makes_copies();
+  spdlog::debug("each round's workers are {}", copies ? "copies of one prototype" : "started anew");
+  start_up_counts_ = on_cpu && (copies || !in_python);
+  if (!copies) unused_ = start_up_since(began);
+}
+
+void Sides::start(const PerSide<client::WorkerOptions>& options) {
+  workers_.clear();
+  for (const std::size_t side : {side_a, side_b})
+    on_side(side, [&] { workers_.emplace_back(options[side]); });
+}
+
+Spending Sides::start_up_since(std::chrono::steady_clock::time_point began) const {
+  const Seconds taken = now() - began;
+  return start_up_counts_ ? Spending{.overhead = taken} : Spending{.waiting = taken};
+}
+
+PerSide<std::size_t> Sides::random_order() {
+  return random_() % 2 == 0 ? PerSide<std::size_t>{side_a, side_b} : PerSide<std::size_t>{side_b, side_a};
+}
+
+Spending Sides::renew() {
+  if (const auto first = std::exchange(unused_, std::nullopt)) return *first;
+  const auto began = now();
+  const auto order = random_order();
+  for (const std::size_t side : order) workers_[side].replace();
+  for (const std::size_t side : order) workers_[side].start();
+  return start_up_since(began);
 }
 
 template <typename RequestOf>
-auto Sides::ask_each(std::vector<SideTurns>& turns, const RequestOf& request_of) {
-  std::vector<typename decltype(request_of(0))::Reply> replies(turns.size());
-  for (const std::size_t place : random_order(turns.size())) {
-    client::Worker& asked = workers_[turns[place].side];
-    for (client::Worker& other : workers_) {
-      if (&other != &asked) other.pause();
-    }
+auto Sides::ask_each(PerSide<SideTurns>& turns, const RequestOf& request_of) {
+  PerSide<typename decltype(request_of(side_a))::Reply> replies{};
+  for (const std::size_t side : random_order()) {
+    workers_[side == side_a ? side_b : side_a].pause();
     try {
-      replies[place] = asked.ask(request_of(turns[place].side));
+      replies[side] = workers_[side].ask(request_of(side));
     } catch (const client::RequestError& error) {
-      turns[place].error = *error.what() != '\0' ? error.what() : name_of(error.status);
+      turns[side].error = *error.what() != '\0' ? error.what() : name_of(error.status);
     }
   }
   return replies;
 }
 
-std::vector<SideTurns> Sides::take_turns(const std::vector<std::size_t>& which,
-                                         const PerSide<spec::Case>& cases, const protocol::Settings& settings,
-                                         protocol::Pass pass, Seconds time) {
-  const auto length = std::chrono::duration_cast<std::chrono::nanoseconds>(time);
-  const auto end = now() + length;
-  const JoinedCpus joined(workers_[0].options().setup.pin);
-  std::vector<SideTurns> turns(which.size());
-  for (std::size_t place = 0; place < which.size(); ++place) turns[place].side = which[place];
-  const auto all_ran = [&] { return std::ranges::all_of(turns, &SideTurns::ran); };
+PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& time_for, Spending& round) {
+  const JoinedCpus joined(workers_[side_a].options().setup.pin);
+  PerSide<SideTurns> turns;
+  const auto both_ran = [&] { return std::ranges::all_of(turns, &SideTurns::ran); };
   const auto without_times = [&] {
     for (SideTurns& side : turns) side.times.clear();
     return turns;
   };
-  do {
+  PerSide<protocol::Stage> stages;
+  // The first allocation is the round's overhead. Further ones are a way to use its time.
+  std::optional<Seconds> length;
+  auto first_ready = now();
+  Seconds later_loading{};
+  const auto used = [&]() -> Seconds { return now() - first_ready - later_loading; };
+  for (bool another_fits = true; another_fits;) {
     const auto began = now();
     const std::uint64_t layout = random_();
-    const auto staged = ask_each(
-        turns, [&](std::size_t side) { return protocol::Stage{cases[side], settings, pass, layout}; });
-    Milliseconds loading{};
-    for (std::size_t place = 0; place < turns.size(); ++place) {
-      loading += Milliseconds(staged[place].loading);
-      turns[place].has_pass = staged[place].has_pass;
-      if (turns[place].times.empty()) turns[place].clock = staged[place].metric;
-    }
+    const auto staged = ask_each(turns, [&](std::size_t side) {
+      stages[side] = stage_of(side);
+      stages[side].layout = layout;
+      return stages[side];
+    });
+    const auto& [in_a, in_b] = staged;
     // It is by the workers' clocks, and must not turn ours back.
-    loading_ += std::min(std::chrono::duration_cast<std::chrono::nanoseconds>(loading), now() - began);
-    if (!all_ran()) return without_times();
-    const double slowest = std::ranges::max(staged, {}, &protocol::Staged::sample_cost).sample_cost;
-    const protocol::Turn turn = turn_for(Milliseconds(slowest), settings);
+    const Seconds loading = std::min<Seconds>(Milliseconds(in_a.loading + in_b.loading), now() - began);
+    const Seconds staging = now() - began - loading;
+    round.waiting += loading;
+    if (length) {
+      later_loading += loading;
+    } else {
+      round.overhead += staging;
+      length = time_for(round);
+      first_ready = now();
+    }
+    for (const std::size_t side : {side_a, side_b}) {
+      turns[side].has_pass = staged[side].has_pass;
+      if (turns[side].times.empty()) turns[side].clock = staged[side].metric;
+    }
+    if (!both_ran()) return without_times();
+    const protocol::Turn turn =
+        turn_for(Milliseconds(std::max(in_a.sample_cost, in_b.sample_cost)), stages[side_a].settings);
 
-    const auto ready = now();
-    const auto staging = ready - began;
-    const bool another_fits = ready + (use_per_staging + 1 + least_use_per_staging) * staging < end;
-    const auto until = another_fits
-                           ? ready + use_per_staging * staging
-                           : std::max(end, ready + std::min(least_use_per_staging * staging, length));
+    const Seconds cost = staging + loading;
+    another_fits = used() + (use_per_staging + 1 + least_use_per_staging) * cost < *length;
+    const Seconds until = another_fits ? used() + use_per_staging * cost : *length;
     std::size_t count = 0;
     do {
       ask_each(turns, [&](std::size_t) { return turn; });
       ++count;
-    } while (all_ran() && now() < until);
-    if (!all_ran()) return without_times();
+    } while (both_ran() && used() < until);
+    if (!both_ran()) return without_times();
 
     const auto measured = ask_each(turns, [](std::size_t) { return protocol::Collect{}; });
-    if (!all_ran()) return without_times();
+    if (!both_ran()) return without_times();
     bool one_clock = true;
-    for (std::size_t place = 0; place < turns.size(); ++place)
-      one_clock &= add_turns(turns[place], measured[place], pass, count, turn.samples) &&
-                   turns[place].clock == turns[0].clock;
-    if (!one_clock) return without_times();
-  } while (now() < end);
-  for (const SideTurns& side : turns) {
-    spdlog::debug("turns of {} {} in round {}, side {}: {}", sweep::full_id(cases[0]), name_of(pass),
-                  workers_[0].generation(), side_name(side.side), side.times);
+    for (const std::size_t side : {side_a, side_b})
+      one_clock &= add_turns(turns[side], measured[side], stages[side].pass, count, turn.samples);
+    if (!one_clock || turns[side_a].clock != turns[side_b].clock) return without_times();
+  }
+  round.turns += used();
+  for (const std::size_t side : {side_a, side_b}) {
+    spdlog::debug("turns of {} {} in process {}, side {}: {}", sweep::full_id(stages[side_b].subject),
+                  name_of(stages[side].pass), workers_[side].generation(), side_name(side),
+                  turns[side].times);
   }
   return turns;
 }

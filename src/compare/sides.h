@@ -1,60 +1,70 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "compare/lineup.h"
+#include "compare/schedule.h"
 #include "protocol/turns.h"
+#include "text/error.h"
 
 namespace opbench::compare {
 
+/// A side's worker, library or operator is missing or broken, so that nothing can be compared.
+struct SideError : InputError {
+  using InputError::InputError;
+};
+
 /// What one side made of one pass of one case in one round.
 struct SideTurns {
-  std::size_t side = 0;
   bool has_pass = true;
   std::string error;
   protocol::Clock clock = protocol::Clock::host;
   std::vector<double> times;  ///< The median of each turn. The sides' n-th turns were neighbours.
   std::vector<protocol::Warning> warnings;
+  std::optional<std::string> attention_backend;
 
   bool ran() const { return has_pass && error.empty(); }
 };
 
-/// Adds a warning unless its topic is there.
-void keep_if_new(std::vector<protocol::Warning>& warnings, const protocol::Warning& warning);
-
-/// A worker for each side. They take turns, and while one runs the others are paused, or their idle threads
-/// would spin.
+/// A worker for each side. They take turns, and while one runs the other is paused, or its idle threads would
+/// spin.
 class Sides {
  public:
-  /// Throws InputError, as do the others, if a worker cannot start.
-  explicit Sides(const PerSide<client::WorkerOptions>& options);
+  /// Throws SideError if a worker cannot start. The other members throw InputError for that.
+  explicit Sides(PerSide<client::WorkerOptions> options);
 
   client::Worker& worker(std::size_t side) { return workers_[side]; }
 
-  /// Replaces all processes with fresh ones.
-  void renew();
+  /// Has both sides in processes that have timed nothing, and gives what starting them cost.
+  Spending renew();
+  /// Makes `renew` replace the processes, though they have timed nothing.
+  void mark_used() { unused_.reset(); }
 
-  /// The clock that budgets go by. It stands still while a GPU loads a case's libraries and kernels, which
-  /// each fresh process does again.
-  std::chrono::steady_clock::time_point now() const { return std::chrono::steady_clock::now() - loading_; }
+  /// Gives a side's request for each allocation, but for its layout.
+  using StageOf = std::function<protocol::Stage(std::size_t side)>;
+  /// Says how long the turns should last, given what the round has cost before them.
+  using TimeFor = std::function<Seconds(const Spending&)>;
 
-  /// Has the sides in `which` take turns in random order for about `time`, on as many fresh allocations as
-  /// fit, and at least one. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
-  std::vector<SideTurns> take_turns(const std::vector<std::size_t>& which, const PerSide<spec::Case>& cases,
-                                    const protocol::Settings& settings, protocol::Pass pass, Seconds time);
+  /// Has the sides take turns in random order, on as many fresh allocations as fit and at least one, and adds
+  /// the time to `round`. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
+  PerSide<SideTurns> take_turns(const StageOf& stage_of, const TimeFor& time_for, Spending& round);
 
  private:
-  std::vector<std::size_t> random_order(std::size_t count);
-  /// `request_of` gives a side's request. The replies are in the order of `turns`, which takes the errors.
+  void start(const PerSide<client::WorkerOptions>& options);
+  Spending start_up_since(std::chrono::steady_clock::time_point began) const;
+  PerSide<std::size_t> random_order();
+  /// `request_of` gives a side's request. `turns` takes the errors.
   template <typename RequestOf>
-  auto ask_each(std::vector<SideTurns>& turns, const RequestOf& request_of);
+  auto ask_each(PerSide<SideTurns>& turns, const RequestOf& request_of);
 
   std::deque<client::Worker> workers_;
-  std::chrono::nanoseconds loading_{};
+  bool start_up_counts_ = true;
+  std::optional<Spending> unused_;  ///< What the first processes cost, while they can serve a round.
   std::mt19937_64 random_{std::random_device()()};
 };
 

@@ -5,36 +5,46 @@
 namespace opbench::compare {
 namespace {
 
-constexpr Schedule twelve_cases{.each = Seconds(3), .passes = 12};
+constexpr Schedule three_seconds{.each = Seconds(3)};
 
-TEST(Schedule, TurnsGrowWhereStartingWorkersWouldTakeMostOfARound) {
-  EXPECT_DOUBLE_EQ(twelve_cases.turns_time(Seconds(0.6), 12).count(), 0.04);
-  EXPECT_DOUBLE_EQ(twelve_cases.turns_time(Seconds(0.6), 1).count(), 0.2);
-  EXPECT_DOUBLE_EQ(twelve_cases.turns_time(Seconds(60), 1).count(), 0.3);
+double turns_time(double overhead, double waiting, double scatter, double turns_so_far = 0.02) {
+  const Spending before{.rounds = 10, .turns = Seconds(10 * turns_so_far)};
+  return three_seconds
+      .turns_time(before, {.overhead = Seconds(overhead), .waiting = Seconds(waiting)}, scatter)
+      .count();
 }
 
-TEST(Schedule, AGpusContextsCostNoBudget) {
-  constexpr Schedule on_gpu{.each = Seconds(3), .start_up_counts = false};
-  EXPECT_EQ(twelve_cases.charged(Seconds(4)), Seconds(4));
-  EXPECT_EQ(on_gpu.charged(Seconds(4)), Seconds(0));
-  // Its rounds are then as long as they may be, so that few contexts are made.
-  EXPECT_DOUBLE_EQ(on_gpu.turns_time(Seconds(4), 1).count(), 0.3);
+TEST(Schedule, TurnsAndOverheadComeToShareARoundAsTheirVariancesShareAnObservation) {
+  // Turns of t seconds have 0.09 / t times the variance of all else. At 0.03 s both shares are 3 to 1.
+  double time = 0.01;
+  for (int round = 0; round < 3; ++round) time = turns_time(0.01, 0, 0.09 / time, time);
+  EXPECT_NEAR(time, 0.03, 1e-9);
+}
+
+TEST(Schedule, AnOddEstimateOfTheVariancesCannotMakeRoundsAbsurd) {
+  EXPECT_DOUBLE_EQ(turns_time(0.06, 0, 0), 0.02);
+  EXPECT_DOUBLE_EQ(turns_time(0.01, 0, 1e6), 0.05);
+}
+
+TEST(Schedule, TurnsAreShortWhereFewRoundsFit) { EXPECT_DOUBLE_EQ(turns_time(0.6, 0, 8), 0.2); }
+
+TEST(Schedule, CompilingCostsNoBudgetAndGetsFewLongRounds) {
+  EXPECT_DOUBLE_EQ(turns_time(0.01, 8, 1), 3.0 / 8);
+  const Spending compiled{.rounds = 5, .turns = Seconds(2), .waiting = Seconds(40)};
+  EXPECT_TRUE(three_seconds.allows_another(compiled));
+  EXPECT_FALSE(three_seconds.allows_borrowing(compiled));
 }
 
 TEST(Schedule, ASlowCaseStillGetsFourRounds) {
-  EXPECT_TRUE(twelve_cases.allows_another(3, Seconds(100), Seconds(500)));
-  EXPECT_FALSE(twelve_cases.allows_another(4, Seconds(100), Seconds(500)));
+  EXPECT_TRUE(three_seconds.allows_another({.rounds = 3, .turns = Seconds(100)}));
+  EXPECT_FALSE(three_seconds.allows_another({.rounds = 4, .turns = Seconds(100)}));
 }
 
-TEST(Schedule, ACaseKeepsItsBudgetWhateverOthersSpent) {
-  EXPECT_TRUE(twelve_cases.allows_another(10, Seconds(2.7), Seconds(500)));
-  EXPECT_FALSE(twelve_cases.allows_another(10, Seconds(2.8), Seconds(500)));
-}
-
-TEST(Schedule, SavedTimeGoesToOpenCasesWithinLimits) {
-  EXPECT_TRUE(twelve_cases.allows_another(20, Seconds(10), Seconds(35)));
-  EXPECT_FALSE(twelve_cases.allows_another(20, Seconds(10), Seconds(37)));
-  EXPECT_FALSE(twelve_cases.allows_another(20, Seconds(15), Seconds(35)));
+TEST(Schedule, TheNextRoundMustFitTheBudgetOrWithSavedTimeFiveOfThem) {
+  EXPECT_TRUE(three_seconds.allows_another({.rounds = 10, .turns = Seconds(2), .overhead = Seconds(0.7)}));
+  EXPECT_FALSE(three_seconds.allows_another({.rounds = 10, .turns = Seconds(2), .overhead = Seconds(0.8)}));
+  EXPECT_TRUE(three_seconds.allows_borrowing({.rounds = 20, .turns = Seconds(10)}));
+  EXPECT_FALSE(three_seconds.allows_borrowing({.rounds = 20, .turns = Seconds(15)}));
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 import json
 import os
+import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -57,6 +59,16 @@ class Opbench:
 @pytest.fixture
 def opbench(tmp_path):
     return Opbench(tmp_path)
+
+
+@pytest.fixture
+def worker(opbench):
+    """The program of scripted_worker.py, whose times are known."""
+    path = opbench.folder / "worker"
+    command = [sys.executable, "-SE", str(ROOT / "tests/e2e/scripted_worker.py")]
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    path.chmod(0o755)
+    return path
 
 
 @pytest.fixture(scope="session")

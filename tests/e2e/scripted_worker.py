@@ -1,15 +1,21 @@
 """A stand-in for opbench-worker whose times are known. It logs each request to requests.log.
 
-A call takes its first tensor's length in milliseconds, times $FACTOR. An operator named in $CRASH kills it.
+A call takes its first tensor's length in milliseconds, times $FACTOR. An operator named "by_0.5_3" takes 0.5
+times that for a length of 1, and 3 times for any other. One named in $CRASH kills it. A call moves 1 MB.
+With $SCATTER, its processes are in turn slower and faster by that share.
+
 It goes by the clock $CLOCK unless asked for the host's, whose times are ten times as long. From its start
 number $HOST_FROM on it can only use the host's, and from $REFUSE_FROM on it does not start. Each line of
-$WARN is a warning of every case.
+$WARN is a warning of every case. As a worker of the first release, it makes no copies of itself.
 """
 
 import json
 import os
 import socket
 import sys
+
+if "--copies" in sys.argv:
+    sys.exit("unknown argument")
 
 with open(f"starts_{os.environ.get('SIDE')}.log", "a") as starts:
     starts.write("+")
@@ -31,10 +37,7 @@ with open("requests.log", "a", buffering=1) as log:
             json.dumps({"side": os.environ.get("SIDE"), "pid": os.getpid(), "kind": kind, **request}) + "\n"
         )
         if kind == "hello":
-            reply = {
-                "protocol": 2,
-                "device_facts": {"compute_mode": os.environ.get("COMPUTE_MODE", "default")},
-            }
+            reply = {"protocol": 2}
         elif kind == "resolve":
             reply = []
         elif kind == "stage":
@@ -49,9 +52,14 @@ with open("requests.log", "a", buffering=1) as log:
                 "sample_cost": 1,
             }
         elif kind == "turn":
-            time = case["config"]["input"]["args"][0]["shape"][0] * float(os.environ.get("FACTOR", 1))
+            length = case["config"]["input"]["args"][0]["shape"][0]
+            factors = case["op_name"].split("_")[1:] if case["op_name"].startswith("by_") else [1]
+            time = length * float(factors[0 if length == 1 else -1]) * float(os.environ.get("FACTOR", 1))
+            time *= (1 + float(os.environ.get("SCATTER", 0))) ** (-1) ** start
             times += [time * (10 if clock != os.environ.get("CLOCK", "host") else 1)] * request["samples"]
             reply = True
+        elif kind == "measure":
+            reply = {"forward": {"bytes": 1e6}, "backward": {"bytes": 2e6}}
         else:
             reply = {
                 direction: {"metric": clock, "measure": {f"{clock}_time".removeprefix("host_"): times}},

@@ -1,8 +1,6 @@
 import json
-import shlex
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
@@ -16,15 +14,6 @@ def config(**lengths):
         return {"config": [{"axes": {"N": [length]}, "input": [{"args": [tensor]}]}]}
 
     return {name: entry(length) for name, length in lengths.items()}
-
-
-@pytest.fixture
-def worker(opbench):
-    path = opbench.folder / "worker"
-    command = [sys.executable, "-SE", str(opbench.root / "tests/e2e/scripted_worker.py")]
-    path.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
-    path.chmod(0o755)
-    return path
 
 
 @pytest.fixture
@@ -137,10 +126,9 @@ def test_both_sides_go_by_one_clock_in_all_rounds(opbench, scripted, clock, flag
     assert one["ratio"] or (one["status"] == "skipped" and "one clock" in one["note"])
 
 
-def test_an_exclusive_card_is_named_when_it_refuses_side_b(opbench, scripted):
-    flags = ["--a-env", "COMPUTE_MODE=exclusive-process", "--b-env", "REFUSE_FROM=1"]
-    said = opbench(*scripted, "-d", "cuda", *flags, status=2).stderr
-    assert "side B: " in said and "compute mode is exclusive-process" in said
+def test_the_side_that_does_not_start_is_named(opbench, scripted):
+    said = opbench(*scripted, "--b-env", "REFUSE_FROM=1", status=2).stderr
+    assert "side B: " in said and "out of licences" in said
 
 
 def test_a_worker_that_stops_starting_costs_no_finished_round(opbench, scripted):
@@ -235,6 +223,7 @@ def test_real_workers(opbench):
     assert rows["aten::exp", "forward"]["check"] == "passed"
     assert rows["aten::neg", "forward"]["check"] == "mismatch"
     assert rows["aten::inverse", "forward"]["status"] == "failed_both"
+    assert [rows["aten::neg", each]["verdict"] for each in ("forward", "backward")] == [None, None]
     backward = rows["aten::exp", "backward"]
     assert backward["a_ms"] > 0 and backward["low"] <= backward["ratio"] <= backward["high"]
 

@@ -1,0 +1,86 @@
+#include "compare/compared_case.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "numerics/check.h"
+
+namespace opbench::compare {
+
+ComparedCase::ComparedCase(const PerSide<spec::Case>& cases, std::vector<ComparedPass> passes,
+                           const protocol::Settings& settings,
+                           const std::optional<numerics::ToleranceFlags>& tolerance)
+    : passes(std::move(passes)), cases_(&cases), settings_(settings), tolerance_(tolerance) {}
+
+void ComparedCase::run_round(ComparedPass& pass, Sides& sides, const Spending& start_up) {
+  pass.run_round(sides, start_up, [](std::size_t, protocol::Pass) { return std::nullopt; });
+  const Comparison& row = pass.row;
+  if (!row.has_failed()) return;
+  if (!row.variant.empty()) spdlog::warn("{} {}", results::full_id(cases()[side_b]), row.note);
+  if (row.pass != protocol::Pass::forward) return;
+  // A backward pass begins with the same call, so it would only crash or hang again.
+  for (ComparedPass& later : passes) {
+    if (!later.is_open()) continue;
+    later.close();
+    later.row.status = row.status;
+    later.row.note = row.note;
+  }
+}
+
+void ComparedCase::follow_up(Sides& sides) {
+  if (followed_up_ || std::ranges::any_of(passes, &ComparedPass::is_due)) return;
+  followed_up_ = true;
+  if (tolerance_ && passes.front().row.status == Pairing::ok) check_outputs(sides);
+  if (counts_work) count_work(sides);
+}
+
+// One check covers the gradients too, so its outcome goes on the row of each pass.
+void ComparedCase::check_outputs(Sides& sides) {
+  protocol::Settings settings = settings_;
+  settings.backward = passes.size() > 1 && passes.back().row.status == Pairing::ok;
+  Agreement agreement;
+  std::string note;
+  try {
+    const results::Check check =
+        numerics::check_sides({sides.worker(side_a), cases()[side_a], settings},
+                              {sides.worker(side_b), cases()[side_b], settings}, tolerance_.value());
+    agreement = {.verdict = name_of(check.verdict),
+                 .relative_error = check.relative_error,
+                 .fails_the_gate = check.verdict == results::CheckOutcome::mismatch,
+                 .rerun = check.rerun};
+    note = check.reason.value_or("");
+  } catch (const client::RequestError& error) {
+    agreement = {.verdict = "failed", .fails_the_gate = true};
+    note = "a side failed in the check: " + first_line(error.what());
+  }
+  for (ComparedPass& pass : passes) {
+    if (pass.row.status != Pairing::ok) continue;
+    pass.row.agreement = agreement;
+    pass.row.note = note;
+    if (agreement.fails_the_gate) pass.close();
+  }
+}
+
+void ComparedCase::count_work(Sides& sides) {
+  const Pairing status = passes.front().row.status;
+  if (status == Pairing::failed_a || status == Pairing::failed_both) return;
+  const protocol::Settings one_call{.backward = settings_.backward,
+                                    .warmup = 1,
+                                    .iteration = 1,
+                                    .metric = protocol::Clock::host,
+                                    .seed = settings_.seed,
+                                    .no_grad = settings_.no_grad};
+  try {
+    const protocol::Measurement counted =
+        sides.worker(side_a).ask(protocol::Measure{.subject = cases()[side_a], .settings = one_call});
+    for (ComparedPass& pass : passes) {
+      pass.row.flops = counted.of(pass.row.pass).flops;
+      pass.row.bytes = counted.of(pass.row.pass).bytes;
+    }
+  } catch (const client::RequestError& error) {
+    spdlog::warn("{} has no rates: {}", results::full_id(cases()[side_a]), first_line(error.what()));
+  }
+}
+
+}  // namespace opbench::compare
