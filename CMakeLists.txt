@@ -4,6 +4,7 @@ project(opbench VERSION 0.1.0 LANGUAGES CXX)
 option(OPBENCH_CLI "Build the opbench program" ON)
 option(OPBENCH_WORKER "Build opbench-worker, which needs libtorch" ON)
 option(OPBENCH_TESTS "Build the tests, the examples and the benchmarks" OFF)
+option(OPBENCH_TWO_UNITS "Compile the worker as two large files: quicker once, and slower after an edit" OFF)
 option(OPBENCH_WERROR "Treat compiler warnings as errors" $ENV{OPBENCH_WERROR})
 set(OPBENCH_JSON_HEADERS "" CACHE PATH "A folder with nlohmann/json.hpp, for a host where it is not installed")
 

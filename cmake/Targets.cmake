@@ -50,3 +50,35 @@ function(opbench_library name)
                                                     ${PROJECT_SOURCE_DIR})
   target_link_libraries(opbench_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+# compile_in_two_units(TARGET PART...): TARGET compiles the sources of these libraries itself, ops/ as one file and
+# the rest as another. A folder by itself spends two thirds of its time on libtorch's headers, so this halves the work.
+function(compile_in_two_units target)
+  get_target_property(usual_options ${target} COMPILE_OPTIONS)
+  foreach(part ${ARGN})
+    set_target_properties(${part} PROPERTIES EXCLUDE_FROM_ALL ON)
+    get_target_property(options ${part} COMPILE_OPTIONS)
+    get_target_property(folder ${part} SOURCE_DIR)
+    get_target_property(sources ${part} SOURCES)
+    list(TRANSFORM sources PREPEND ${folder}/)
+    # A generated file stays apart, and so do a part with flags of its own and a GPU vendor's headers.
+    if(part STREQUAL opbench_version OR NOT options STREQUAL usual_options
+       OR (part STREQUAL opbench_device AND TARGET GpuRuntime::GpuRuntime))
+      target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
+      continue()
+    endif()
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    # ops/cost goes with the rest, which evens out the two.
+    if(folder MATCHES "^ops" AND NOT folder STREQUAL ops/cost)
+      set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ops)
+    else()
+      set_source_files_properties(${sources} PROPERTIES UNITY_GROUP rest)
+    endif()
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include
+                                               ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
+                                          ${GPU_RUNTIME_LIBRARY})
+endfunction()

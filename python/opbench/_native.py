@@ -25,13 +25,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 _OLDEST_PYTORCH = (2, 10)
 _OLDEST_COMPILER = 12
-_BYTES_FOR_A_COMPILE = 2e9
+_BYTES_FOR_A_COMPILE = 2.5e9
+_SECONDS_BETWEEN_NOTICES = 15
 _SOURCES = ["CMakeLists.txt", "cmake", "include", "ops", "src"]
 _CXX_RUNTIME = "lib/libstdc++.so.6"
 
@@ -99,8 +101,10 @@ def _is_built_for(prefix: Path, libtorch: Path) -> bool:
 
 
 def _ready_made(preferred: Path, libtorch: Path) -> Iterator[Path]:
-    if _is_built_for(preferred, libtorch):
-        yield preferred
+    # The worker of a bundle is a link into the prefix that its setup built.
+    linked = (preferred / "bin/opbench-worker").resolve().parents[1]
+    if _is_built_for(linked, libtorch):
+        yield linked
     for build in sorted(source_dir().glob("build*")):
         if _is_built_for(build, libtorch) and _is_optimised(build):
             newest = max(file.stat().st_mtime for file in _source_files() if file.suffix in (".h", ".cpp"))
@@ -224,35 +228,30 @@ def _build_folder(prefix: Path) -> Iterator[tuple[Path, int]]:
         yield Path(f"{prefix}.build"), lock.fileno()
 
 
-def _run(command: Sequence[object], folder: Path, lock: int) -> None:
-    """Shows a tool's counts of progress, and the rest of its output only if it fails."""
+def _run(command: Sequence[object], folder: Path, lock: int, log: Path) -> None:
+    """Says now and then that the tool is at work, and shows its output only if it fails."""
     # With relative paths, ccache knows a file again in the next folder.
-    environment = {"CCACHE_BASEDIR": str(folder), **os.environ, "NINJA_STATUS": "[%f/%t, %e s] "}
-    environment.pop("DESTDIR", None)
-    output = []
-    with subprocess.Popen(
-        list(map(str, command)),
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        pass_fds=[lock],
-        errors="replace",
-    ) as tool:
-        try:
-            for line in tool.stdout or []:
-                if step := re.match(r"\[ *([^]]+)\] Building", line):
-                    _say(f"compiling: {step[1]}")
-                output.append(line)
-        except BaseException:
-            tool.terminate()
-            raise
+    environment = {"CCACHE_BASEDIR": str(folder), **os.environ, "DESTDIR": ""}
+    words, began = list(map(str, command)), time.monotonic()
+    with log.open("wb") as output:
+        tool = subprocess.Popen(
+            words, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[lock]
+        )
+    try:
+        while tool.poll() is None:
+            try:
+                tool.wait(_SECONDS_BETWEEN_NOTICES)
+            except subprocess.TimeoutExpired:
+                _say(f"still building, after {time.monotonic() - began:.0f} s")
+    finally:
+        tool.terminate()
+        tool.wait()
     if tool.returncode != 0:
-        log = folder.with_name(folder.name.removesuffix(".build") + ".log")
-        log.write_text("".join(output))
-        first = next((index for index, line in enumerate(output) if "error" in line.lower()), 0)
-        shown = "".join(output[first:][:20]).rstrip()
+        lines = log.read_text(errors="replace").splitlines()
+        first = next((index for index, line in enumerate(lines) if re.search("error:|Error", line)), 0)
+        shown = "\n".join(lines[first:][:20])
         raise BuildError(f"the worker could not be built:\n{shown}\nThe whole output is in {log}")
+    log.unlink(missing_ok=True)
 
 
 def _json_headers(folder: Path) -> Path | str:
@@ -280,6 +279,7 @@ def _build(libtorch: Path, prefix: Path) -> None:
         "LIBTORCH_ROOT": libtorch,
         "OPBENCH_CLI": "OFF",
         "OPBENCH_COPY_LIBRARIES": "OFF",
+        "OPBENCH_TWO_UNITS": "ON",
         "OPBENCH_PYTHON": sys.executable,
     }
     if (Path(compiler).parents[1] / "conda-meta").is_dir():
@@ -290,13 +290,15 @@ def _build(libtorch: Path, prefix: Path) -> None:
     with _build_folder(prefix) as (folder, lock):
         if prefix.is_dir():
             return
-        _say(f"building the worker for PyTorch {_version_of(libtorch)} into {prefix}. This is done once")
+        _say(f"building the worker for PyTorch {_version_of(libtorch)}, which takes a minute or two, once")
+        _say(f"it will be kept in {prefix}")
+        log = Path(f"{prefix}.log")
         options["OPBENCH_JSON_HEADERS"] = _json_headers(folder)
         definitions = [f"-D{name}={value}" for name, value in options.items()]
-        _run([cmake, "--fresh", "-S", source, "-B", folder, "-G", generator, *definitions], folder, lock)
-        _run([driver, "-C", folder, "-j", _compile_jobs()], folder, lock)
+        _run([cmake, "--fresh", "-S", source, "-B", folder, "-G", generator, *definitions], folder, lock, log)
+        _run([driver, "-C", folder, "-j", _compile_jobs()], folder, lock, log)
         shutil.rmtree(folder / "installed", ignore_errors=True)
-        _run([cmake, "--install", folder, "--prefix", folder / "installed"], folder, lock)
+        _run([cmake, "--install", folder, "--prefix", folder / "installed"], folder, lock, log)
         try:
             (folder / "installed").rename(prefix)
         except OSError:
@@ -310,6 +312,7 @@ def main() -> int:
     parser.add_argument("--prefer", type=Path, default=own_prefix(), help="use this folder if it fits")
     parser.add_argument("--only", type=Path, help="use this folder, and fail if it does not fit")
     parser.add_argument("--libtorch", type=Path, help="a folder with include/ and lib/, in place of PyTorch")
+    parser.add_argument("--print-libtorch", action="store_true", help="print that folder, and build nothing")
     flags = parser.parse_args()
     try:
         libtorch = flags.libtorch.resolve() if flags.libtorch else installed_libtorch()
@@ -318,7 +321,8 @@ def main() -> int:
                 f"the worker in {flags.only} was not built for the PyTorch of {sys.executable}. "
                 "Give --python alone, and opbench builds one that is"
             )
-        sys.stdout.buffer.write(bytes(flags.only or find_prefix(flags.prefer, libtorch)) + b"\n")
+        folder = libtorch if flags.print_libtorch else flags.only or find_prefix(flags.prefer, libtorch)
+        sys.stdout.buffer.write(bytes(folder) + b"\n")
     except BuildError as error:
         print(error, file=sys.stderr)
         return 2

@@ -38,10 +38,10 @@ std::optional<fs::path> executable(const fs::path& name) {
   return found ? std::optional(fs::absolute(*found)) : std::nullopt;
 }
 
-/// `name` may also be the folder of an environment.
+/// `name` may also be the folder of an environment, which is often called "env", as a program on PATH is.
 fs::path named_python(const fs::path& name) {
-  if (const auto found = executable(name)) return *found;
   if (const auto inside = executable(name / "bin/python")) return *inside;
+  if (const auto found = executable(name)) return *found;
   throw InputError(fmt::format("the Python {} is missing or not executable. Check its path", name.string()));
 }
 
