@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# For scripts/build. Puts tools and libraries under $root/.deps, and sets $compiler, $torch and $options.
+# For the scripts beside this one. Puts tools and libraries under $root/.deps, and sets $compiler, $torch and $options.
 
 say() { echo "opbench: $*" >&2; }
 fail() { say "$*" && exit 2; }
@@ -118,15 +118,38 @@ provide_wheel() {
   torch=$(libtorch_of "$1/bin/python")
 }
 
+# provide_python: conda-forge's Python and PyTorch, beside the libtorch that they share.
+provide_python() {
+  compgen -G "$prefix/conda-meta/pytorch-[0-9]*" >/dev/null && return
+  say "this needs Python, so PyTorch is installed into .deps/cpu"
+  install_environment "$prefix" "$root/environment.yml" <(printf '  - %s\n' python=3.13 "pytorch=$(pinned_libtorch)=cpu*")
+}
+
+# install_portable PREFIX: opbench with its libraries and the worker's sources, for any host with glibc 2.28.
+install_portable() {
+  local build
+  build=${OPBENCH_BUILD:-$("$root/scripts/build" --libtorch cpu opbench)}
+  [[ -d $root/.deps/cpu ]] || fail "this is made from conda-forge's libraries: install micromamba"
+  PATH=$root/.deps/cpu/bin:$PATH quietly cmake --install "$build" --component cli --strip --prefix "$1"
+}
+
+# The interpreter, given that or its environment. Nothing for a folder that has only libtorch.
+python_of() {
+  local python=$1
+  [[ ! -d $1 ]] || python=$1/bin/python
+  if python=$(type -P "$python") && "$python" -c 'import importlib.util as u; exit(not u.find_spec("torch"))'; then
+    realpath --no-symlinks "$python"
+  fi
+}
+
 # The folder with libtorch's include/ and lib/, given that folder, an environment or a Python.
 libtorch_of() {
-  local python=$1 folder
-  [[ ! -d $1 ]] || python=$1/bin/python
+  local python
   if [[ -e $1/lib/libtorch_cpu.so ]]; then
-    folder=$1
+    realpath "$1"
+  elif python=$(python_of "$1") && [[ $python ]]; then
+    "$python" "$root/python/opbench/_native.py" --print-libtorch
   else
-    folder=$("$python" -c 'import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])' 2>/dev/null) ||
-      fail "--libtorch $1 is not cpu, cuda, a Python that has PyTorch, or a folder with lib/libtorch_cpu.so"
+    fail "--libtorch $1 is not cpu, cuda, a Python that has PyTorch, or a folder with lib/libtorch_cpu.so"
   fi
-  (cd "$folder" && pwd -P)
 }

@@ -37,8 +37,7 @@ int main() {
 }
 """
 SYSTEM_PATH = os.pathsep.join(["/usr/bin", "/bin", str(ROOT / ".deps/cpu/bin")])
-# The system's own compiler, unoptimised to save time.
-BUILD_ENVIRONMENT = {"PATH": SYSTEM_PATH, "CMAKE_BUILD_TYPE": "None", "OPBENCH_WERROR": "ON"}
+BUILD_ENVIRONMENT = {"PATH": SYSTEM_PATH, "OPBENCH_WERROR": "ON", "CCACHE_DISABLE": "1"}
 PACKAGES = next(CUDA_PYTHON.parents[1].glob("lib/python*/site-packages"), None)
 needs_cuda_wheel = pytest.mark.skipif(
     not PACKAGES, reason="scripts/test --cuda has not fetched the CUDA wheel"
@@ -93,7 +92,14 @@ def archive(tmp_path_factory):
     return path
 
 
-def set_up_bundle(archive, folder, libtorch, **env):
+def sharing_compiler(tmp_path_factory):
+    """The environment of a real build of the worker, which is most of what this suite costs."""
+    objects = tmp_path_factory.getbasetemp() / "objects"
+    objects.mkdir(exist_ok=True)
+    return {"CXX": str(Path(__file__).with_name("stand_ins") / "sharing_compiler"), "OBJECTS": str(objects)}
+
+
+def set_up_bundle(archive, folder, libtorch, env):
     with tarfile.open(archive) as files:
         files.extractall(folder, filter="data")
     bundle = folder / "opbench-bundle"
@@ -128,11 +134,11 @@ def table_rows(section, cells):
 @needs_stand_in
 @pytest.mark.xdist_group("bundle")
 @pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this host has an NVIDIA driver")
-def test_the_bundle_builds_a_cuda_worker_and_one_command_proves_a_card(archive, tmp_path):
-    bundle, setup = set_up_bundle(archive, tmp_path, CUDA_PYTHON)
+def test_the_bundle_builds_a_cuda_worker_and_one_command_proves_a_card(archive, tmp_path, tmp_path_factory):
+    bundle, setup = set_up_bundle(archive, tmp_path, CUDA_PYTHON, sharing_compiler(tmp_path_factory))
     assert "this libtorch has CUDA, but this host has no NVIDIA driver" in setup.stderr
     assert setup.returncode == 2
-    libraries = run("ldd", bundle / "bin/opbench", bundle / "build/bin/opbench-worker").stdout
+    libraries = run("ldd", bundle / "bin/opbench", (bundle / "bin/opbench-worker").resolve()).stdout
     assert "libtorch_cuda.so" in libraries and str(ROOT / ".deps/cpu") not in libraries
     runs_cpu_cases(bundle)
 
@@ -218,11 +224,14 @@ def lay_out_rocm_wheel(packages):
 
 @needs_cuda_wheel
 @pytest.mark.xdist_group("bundle")
-def test_the_bundle_builds_against_a_rocm_wheel_and_loads_its_runtime_alone(archive, tmp_path):
+def test_the_bundle_builds_against_a_rocm_wheel_and_loads_its_runtime_alone(
+    archive, tmp_path, tmp_path_factory
+):
     lay_out_rocm_wheel(tmp_path / "site-packages")
-    bundle, setup = set_up_bundle(archive, tmp_path, tmp_path / "site-packages/torch")
+    compiler = sharing_compiler(tmp_path_factory)
+    bundle, setup = set_up_bundle(archive, tmp_path, tmp_path / "site-packages/torch", compiler)
     assert "this host shows no AMD GPU (the wheel)" in setup.stderr, setup.stderr
-    headers = "".join(file.read_text() for file in (bundle / "build").rglob("*.o.d"))
+    headers = Path(compiler["OBJECTS"], "device.d").read_text()
     assert "triton/backends/amd/include/hip/" in headers and "/usr/include/hip/" not in headers
     runs_cpu_cases(bundle)
 
@@ -231,6 +240,6 @@ def test_the_bundle_builds_against_a_rocm_wheel_and_loads_its_runtime_alone(arch
         system / "libamdhip64.so.7", DUMMY_HIP, '-DWHOSE="the system"', "-Wl,-soname,libamdhip64.so.7"
     )
     loaded = run(
-        "ldd", bundle / "build/bin/opbench-worker", env={"LD_LIBRARY_PATH": system, "PATH": SYSTEM_PATH}
+        "ldd", (bundle / "bin/opbench-worker").resolve(), env={"LD_LIBRARY_PATH": system, "PATH": SYSTEM_PATH}
     )
     assert [line.split()[0] for line in loaded.stdout.splitlines() if "amdhip" in line] == ["libamdhip64.so"]
