@@ -12,6 +12,7 @@ dependencies:
   - shellcheck
   - numpy
   - h5py
+  - pandas
   - jsonschema
   - ruff
   - mypy

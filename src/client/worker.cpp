@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <csignal>
 #include <set>
@@ -29,13 +30,29 @@ std::unique_ptr<os::Process> start_process(const WorkerOptions& options, const o
   return std::make_unique<os::Process>(command, channel);
 }
 
+os::Descriptor connect_to(const std::string& path) {
+  os::Descriptor ours(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  if (!ours || connect(ours.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    os::throw_errno("connect");
+  return ours;
+}
+
 }  // namespace
 
 /// One process, and the end of what it printed.
 class Worker::Connection {
  public:
-  Connection(const WorkerOptions& options, std::pair<os::Descriptor, os::Descriptor> sockets)
-      : process_(start_process(options, sockets.second)), channel_(std::move(sockets.first)) {}
+  explicit Connection(const WorkerOptions& options) {
+    if (std::error_code absent; is_socket(options.program, absent)) {
+      channel_ = protocol::Channel(connect_to(options.program));
+      return;
+    }
+    auto [ours, theirs] = os::socket_pair();
+    process_ = start_process(options, theirs);
+    channel_ = protocol::Channel(std::move(ours));
+  }
 
   /// Throws RequestError if the process is lost. The log names the `subject` of a request that takes long.
   Json exchange(const std::string& line, std::optional<Seconds> limit, const std::string& subject = {}) {
@@ -56,7 +73,7 @@ class Worker::Connection {
         spdlog::info("{} is still running after {:.0f} s", subject, waited.count());
         next_notice = 3 * waited;
       }
-      const auto ready = os::wait_readable({process_->output(), channel_.descriptor()},
+      const auto ready = os::wait_readable({process_ ? process_->output() : -1, channel_.descriptor()},
                                            std::min(deadline.next_wait(), next_notice - waited));
       if (!ready) continue;
       if (*ready == 0) {
@@ -77,13 +94,14 @@ class Worker::Connection {
   }
 
   void set_paused(bool paused) {
-    if (std::exchange(paused_, paused) != paused) process_->signal(paused ? SIGSTOP : SIGCONT);
+    if (std::exchange(paused_, paused) != paused && process_) process_->signal(paused ? SIGSTOP : SIGCONT);
   }
 
   bool was_killed() const { return killed_; }
 
  private:
   std::optional<os::Ending> await(Seconds patience) {
+    if (!process_) return std::nullopt;
     std::string text;
     const auto ending = process_->wait(text, os::Deadline(patience));
     pass_on(text);
@@ -111,8 +129,8 @@ class Worker::Connection {
     return words.empty() ? message : fmt::format("{}. Its last output:\n{}", message, words);
   }
 
-  std::unique_ptr<os::Process> process_;
-  protocol::Channel channel_;
+  std::unique_ptr<os::Process> process_;  ///< Null for a worker that was running already, behind a socket.
+  protocol::Channel channel_{os::Descriptor()};
   std::string printed_;
   bool killed_ = false, paused_ = false;
 };
@@ -141,7 +159,7 @@ void Worker::stop() {
 }
 
 void Worker::replace() {
-  loading_ = std::make_unique<Connection>(options_, os::socket_pair());
+  loading_ = std::make_unique<Connection>(options_);
   stop();
 }
 
@@ -158,7 +176,7 @@ void Worker::start() {
   for (int attempts_left = 3; !connection_;) {
     std::unique_ptr<Connection> fresh;
     try {
-      fresh = loading_ ? std::move(loading_) : std::make_unique<Connection>(options_, os::socket_pair());
+      fresh = loading_ ? std::move(loading_) : std::make_unique<Connection>(options_);
       const Json answer = fresh->exchange(protocol::request_line(protocol::Hello{options_.setup}), patience);
       if (answer.contains("failure")) throw InputError(answer["failure"].get<protocol::Failure>().message);
       info_ = answer.at("reply").get<protocol::WorkerInfo>();

@@ -9,6 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPBENCH_BUILD", ROOT / "build")).resolve()
+# For the opbench package too, which some tests use from another folder.
+os.environ["OPBENCH_BUILD"] = str(BUILD)
 
 
 class Opbench:
