@@ -4,6 +4,7 @@
 #include <c10/core/GradMode.h>
 
 #include "ops/autocast.h"
+#include "ops/baseline_weights.h"
 #include "ops/bind/stack.h"
 #include "ops/bound_case.h"
 #include "ops/hosted/cases.h"
@@ -107,7 +108,8 @@ void make_ready(const spec::Case& c, const BuildOptions& options, Workload& work
   at::manual_seed(options.seed);
 }
 
-Workload build_workload(const spec::Case& c, BuildOptions options) try {
+/// `weights` becomes those of a module that is one dispatcher call, which holds them among its arguments.
+Workload build_workload(const spec::Case& c, BuildOptions options, std::vector<at::Tensor>& weights) try {
   // KernelBench runs its models with autograd off.
   options.no_grad |= hosted::is_problem(c) && !options.backward;
   if (options.reference) options.device = c10::kCPU;
@@ -122,7 +124,13 @@ Workload build_workload(const spec::Case& c, BuildOptions options) try {
                           std::make_shared<inputs::Draws>(options.seed)});
   const auto tensors = bound.tensors();
   maker->check_room({tensors.begin(), tensors.end()});
-  StackMaker make_stack{std::ref(*maker), options.reference, options.reference};
+  weights.clear();
+  const auto make_tensor = [&](const spec::Tensor& described) {
+    at::Tensor made = (*maker)(described);
+    if (described.redraw == spec::Redraw::never) weights.push_back(made);
+    return made;
+  };
+  StackMaker make_stack{make_tensor, options.reference, options.reference};
   auto input = make_stack(bound.signature(), bound.input);
   Workload workload{.arguments = input.values,
                     .mutated = overwritten(bound.signature(), input.values),
@@ -158,7 +166,7 @@ Workload build_workload(const spec::Case& c, BuildOptions options) try {
   // Inputs require a gradient unless a config says otherwise, and no schema says that this code cannot bear
   // it.
   if (std::exchange(options.no_grad, true) || !hosted::refuses_gradients(error)) throw;
-  auto workload = build_workload(c, options);
+  auto workload = build_workload(c, options, weights);
   workload.warnings.push_back(
       protocol::Warning("autograd off", "it is timed as with --no-grad, after \"" + error.summary() + '"',
                         "give --no-grad, or requires_grad: false to the inputs at fault")
@@ -203,17 +211,23 @@ std::vector<protocol::Distribution> distributions_for(const spec::Case& c) {
 }
 
 Workload make_workload(const spec::Case& c, const BuildOptions& options) {
-  auto workload = build_workload(c, options);
+  std::vector<at::Tensor> weights;
+  auto workload = build_workload(c, options, weights);
   if (refuses_complex_gradients(workload)) {
     auto without_gradients = options;
     without_gradients.no_grad = true;
     workload = {};
-    workload = build_workload(c, without_gradients);
+    workload = build_workload(c, without_gradients, weights);
     workload.warnings.push_back(
         protocol::Warning(
             "autograd off",
             "the operator has no derivative for complex values, so it is timed as with --no-grad")
             .text());
+  }
+  if (const auto baseline = source_of_weights(c)) {
+    std::vector<at::Tensor> theirs;
+    const Workload source = build_workload(*baseline, options, theirs);
+    copy_weights(theirs.empty() ? source.state : theirs, weights.empty() ? workload.state : weights);
   }
   if (options.draw != 0 && workload.draws) workload.draws->load(options.draw);
   return workload;

@@ -65,6 +65,19 @@ std::vector<c10::IValue> last(std::span<const c10::IValue> stack, std::size_t co
   return std::vector<c10::IValue>(own.begin(), own.end());
 }
 
+/// Autocast narrows a product's operands inside the call that is seen here, so only its result tells.
+Arithmetic as_autocast_left_it(Arithmetic work, const Call& call) {
+  const auto is_16_bits = [](c10::ScalarType dtype) {
+    return dtype == c10::kHalf || dtype == c10::kBFloat16;
+  };
+  if (!work.matrix_dtype || call.returns.empty() || !call.returns[0].isTensor()) return work;
+  const at::Tensor& result = call.returns[0].toTensor();
+  if (result.defined() && is_16_bits(result.scalar_type()) &&
+      (work.matrix_dtype == c10::kFloat || is_16_bits(*work.matrix_dtype)))
+    work.matrix_dtype = result.scalar_type();
+  return work;
+}
+
 /// Whether this thread is within a call that is accounted for whole.
 thread_local bool within_call = false;
 
@@ -140,7 +153,7 @@ class Counter::Tally {
     const auto returns = last(stack, schema->returns().size());
     const Call call{*schema, started.arguments, returns};
     if (!is_dense_on_one_device(call)) return false;
-    if (role == Role::counted) return add_counted(call, formula(call));
+    if (role == Role::counted) return add_counted(call, as_autocast_left_it(formula(call), call));
 
     bool seen = true;
     for (const c10::IValue& value : call.arguments) {

@@ -3,9 +3,11 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <map>
 
 #include "os/host.h"
 #include "roofline/limit.h"
+#include "spec/case/device.h"
 #include "stats/summary.h"
 
 namespace opbench::roofline {
@@ -17,6 +19,7 @@ using protocol::Pass;
 protocol::Settings probe_settings(Resource resource, protocol::Settings settings) {
   settings.backward = false;
   settings.no_grad = true;
+  settings.same_values = true;
   settings.warmup = 2;
   settings.iteration = 7;
   if (resource == Resource::compute) {
@@ -28,7 +31,8 @@ protocol::Settings probe_settings(Resource resource, protocol::Settings settings
 
 /// At least the size of the device's last cache, or 0 if it is unknown.
 std::int64_t cache_bytes(const protocol::WorkerInfo& worker) {
-  if (worker.device != "cpu") return worker.device_facts.value("flush_bytes", std::int64_t{0});
+  if (spec::device_type(worker.device) != "cpu")
+    return worker.device_facts.value("flush_bytes", std::int64_t{0});
   const auto caches = os::cache_bytes();
   return caches.empty() ? 0 : caches.rbegin()->second;
 }
@@ -40,16 +44,17 @@ class Roofline : public sweep::FollowUp {
   void prepare(const sweep::Options& run, client::Worker& worker) override {
     settings_ = run.settings;
     if (settings_.iteration == 0) throw InputError("-i 0 times no case, so there is nothing for --roofline");
-    ceilings_.emplace([this](Resource resource, const auto& call) { return probe(resource, call); },
-                      cache_bytes(worker.info()));
+    cache_bytes_ = cache_bytes(worker.info());
   }
 
   void begin(results::Writer& file) override { file_ = &file; }
 
   results::State take(client::Worker& worker, results::Row& row) override {
     worker_ = &worker;
+    Ceilings& ceilings =
+        ceilings_under({.threads = row.subject.settings.threads, .tf32 = row.subject.settings.tf32});
     for (const Pass pass : {Pass::forward, Pass::backward}) {
-      const auto limit = limit_of(row.measurement.of(pass), *ceilings_);
+      const auto limit = limit_of(row.measurement.of(pass), ceilings);
       if (!limit) continue;
       row.roofline[name_of(pass)] = *limit;
       if (limit->limit_ms > 1.1 * stats::median(row.measurement.of(pass).samples())) {
@@ -61,11 +66,21 @@ class Roofline : public sweep::FollowUp {
   }
 
  private:
-  std::optional<Rates> probe(Resource resource, const std::vector<std::string>& call) {
+  /// Threads and TF32 change what the device can do, and the other settings only what a case makes of it.
+  Ceilings& ceilings_under(const spec::CaseSettings& settings) {
+    const auto probe_under = [this, settings](Resource resource, const auto& call) {
+      return probe(resource, call, settings);
+    };
+    return ceilings_.try_emplace(describe(settings), probe_under, cache_bytes_).first->second;
+  }
+
+  std::optional<Rates> probe(Resource resource, const std::vector<std::string>& call,
+                             const spec::CaseSettings& settings) {
     if (!std::exchange(announced_, true)) spdlog::info("measuring ceilings as cases need them");
     protocol::PassMeasurement pass;
     try {
-      const spec::Case c = spec::Sweep({.inline_call = call}).cases()().value();
+      spec::Case c = spec::Sweep({.inline_call = call}).cases()().value();
+      c.settings = settings;
       pass = worker_->ask(protocol::Measure{c, probe_settings(resource, settings_)}).forward;
     } catch (const client::RequestError& error) {
       // A dtype may lack one of the kernels. Any other loss would leave a ceiling too low.
@@ -81,13 +96,15 @@ class Roofline : public sweep::FollowUp {
     const Rates rates{rate(pass.flops), rate(pass.bytes), rate(pass.bytes_read), time};
     file_->write({{"roofline_probe", text::join(call, " ")},
                   {"resource", resource},
+                  {"settings", settings},
                   {"flops_per_second", rates.flops},
                   {"bytes_per_second", rates.bytes}});
     return rates;
   }
 
   protocol::Settings settings_;
-  std::optional<Ceilings> ceilings_;
+  std::int64_t cache_bytes_ = 0;
+  std::map<std::string, Ceilings> ceilings_;
   results::Writer* file_ = nullptr;
   client::Worker* worker_ = nullptr;  ///< That of the case in hand. A run's devices are all alike.
   bool announced_ = false;

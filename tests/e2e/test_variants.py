@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import sys
 
 import pytest
 from cases import MISBEHAVING, QUICK, tensor
@@ -56,6 +57,7 @@ def test_autocast_casts_the_weights_in_every_call(opbench):
     call = ("--op", "torch.nn.Linear(8, 8)", "float32[4,8]", "--set", "autocast=bfloat16", "-w", 2, "-i", 2)
     forward = opbench(*call, "--explain", "--output", "out.json").stdout
     assert len(re.findall(r"aten::_to_copy\b", forward)) == 3  # The input, the weight and the bias.
+    assert opbench.rows()[0]["stats"]["forward"]["matrix_dtype"] == "bfloat16"
 
 
 @pytest.mark.parametrize("warmup", [0, 1])
@@ -216,3 +218,70 @@ def test_a_mismatch_has_no_speedup_and_no_sum_pools_variants(opbench):
         "for baseline: 8.00 ms in 4 calls. 1 of its cases mismatch" in table and "for idle: 4.00 ms" in table
     )
     assert [each["mismatched"] for each in opbench.json("report", file, "--group", "variant")] == [1, 1]
+
+
+MODULES = """
+import torch
+
+class Affine(torch.nn.Module):
+    def __init__(self, features, outputs):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.randn(outputs, features))
+        self.bias = torch.nn.Parameter(torch.randn(outputs))
+
+    def forward(self, x):
+        return x @ self.weight.T + self.bias
+"""
+
+
+def test_python_variants_pass_the_check_against_their_baselines(opbench):
+    (opbench.folder / "mine.py").write_text(MODULES)
+    build = [{"args": [4, 3]}]
+    config = {
+        "torch.nn.Linear": entry(tensor(2, 4), variants={"v": "mine.py:Affine"}, build=build),
+        "mine.py:Affine": entry(tensor(2, 4), variants={"v": "torch.nn.Linear"}, build=build),
+        # The baseline takes these in the other order, and keeps the indices in range.
+        "torch.nn.functional.embedding": entry(
+            tensor(50, dtype="int64"), tensor(7, 3), variants={"v": "lambda i, w: w[i]"}
+        ),
+        "torch.linalg.cholesky": entry(tensor(6, 6), variants={"v": "lambda a: torch.linalg.cholesky(a)"}),
+    }
+    rows = opbench.measure(config, "--check", "-b")
+    assert [each["check"]["verdict"] for each in rows] == ["passed"] * 8
+
+
+def test_a_compiled_case_gets_no_code_that_was_cached_under_another_backend(opbench):
+    flash, math = opbench.measure(
+        {SDPA: entry(*[tensor(1, 1, 4, 8)] * 3)}, "--no-grad", "--compile", "--set", "sdpa=flash,math"
+    )
+    assert (flash["attention_backend"], math["status"], math.get("attention_backend")) == (
+        "flash",
+        "ok",
+        None,
+    )
+
+
+# Every call moves a megabyte, which one thread does in a millisecond.
+WORKER = """
+import json, socket
+
+channel = socket.socket(fileno=3).makefile("rw")
+for line in channel:
+    kind, request = json.loads(line).values()
+    reply = {"hello": {"protocol": %d, "device": "cpu"}, "resolve": []}.get(kind)
+    if kind == "measure":
+        time = 1 / request["subject"]["settings"].get("threads", 1)
+        reply = {"forward": {"measure": {"time": [time]}, "bytes": 1e6, "bytes_read": 1e6}}
+    print(json.dumps({"reply": reply}), file=channel, flush=True)
+"""
+
+
+def test_each_number_of_threads_has_its_own_roofline(opbench):
+    version = int(
+        re.search(r"int version = (\d+)", (opbench.root / "src/protocol/requests.h").read_text())[1]
+    )
+    worker = opbench.folder / "worker.py"
+    worker.write_text(f"#!{sys.executable}" + WORKER % version)
+    worker.chmod(0o755)
+    opbench(*MM, "--set", "threads=1,4", "--roofline", "--worker", worker, "--output", "out.json")
+    assert [each["roofline"]["forward"]["bytes_per_second"] for each in opbench.rows()] == approx([1e9, 4e9])

@@ -135,12 +135,21 @@ def log_for(case: Case) -> CompileLog:
 _options = contextlib.ExitStack()
 
 
+def _backends_turned_off() -> str:
+    names = ("flash_sdp", "mem_efficient_sdp", "math_sdp", "cudnn_sdp", "mkldnn", "cudnn")
+    return "".join(f" no {name}" for name in names if not getattr(torch._C, f"_get_{name}_enabled")())
+
+
 def _configure(case: Case) -> None:
     """Puts back the compiler's options that the last case changed, and sets those that this one needs."""
     _options.close()
     if case.retain_graph and case.backward:
         # Backward would otherwise overwrite what forward saved, and could run only once.
         _options.enter_context(importlib.import_module("torch._functorch.config").patch(donated_buffer=False))
+    if case.compile or _dynamo():
+        # These choose kernels as a graph is compiled, and the compiler's caches on disk do not go by them.
+        config = importlib.import_module("torch.compiler.config")
+        _options.enter_context(config.patch(cache_key_tag=config.cache_key_tag + _backends_turned_off()))
     if case.named_kernels and (case.compile or _dynamo()):
         inductor = importlib.import_module("torch._inductor.config")
         _options.enter_context(inductor.patch({"cpp.enable_kernel_profile": True}))

@@ -84,7 +84,7 @@ void AttentionWatch::add_backend(const Workload& workload, const spec::CaseSetti
                                   " cannot take effect: the call chooses its own backend, and ran ", ran));
   }
   // A compiler turns the math backend into kernels of its own.
-  if (ran.empty() && !(asked.compile && asked.compile->on))
+  if (ran.empty() && !(asked.sdpa == spec::Attention::math && asked.compile && asked.compile->on))
     measurement.warnings.push_back(
         {"no attention", "the call reached no backend of attention, so sdpa=" + wanted + " changed nothing"});
 }

@@ -54,6 +54,12 @@ void resize_pool(int threads) {
   // A thread that leaves the pool keeps its mode until it rejoins.
   const bool flushing = flushes_denormals();
   if (flushing) flush_denormals_in_pool(false);
+  // Threads that are no longer needed would spin for up to 200 ms, beside the next case's samples.
+  if (void* const pause = dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
+      pause && threads < at::get_num_threads()) {
+    constexpr int omp_pause_soft = 1;
+    reinterpret_cast<int (*)(int)>(pause)(omp_pause_soft);
+  }
   at::set_num_threads(threads);
   // An OpenBLAS that was built without OpenMP has a pool of its own, which libtorch leaves alone.
   if (void* const set_blas_threads = dlsym(RTLD_DEFAULT, "openblas_set_num_threads"))
