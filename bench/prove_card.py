@@ -1,9 +1,9 @@
 """Proves opbench on a GPU, with no network, and writes one report: FOLDER/report.md.
 
-It runs the self-test, sets opbench's times beside other timers', counts ab's false alarms, and runs the
-shipped configs with --check. A step that fails, or runs out of its share of the time, does not stop the
-others. The exit status is 1 if any step fell short. Run it with the Python whose PyTorch the worker was built
-against.
+It runs the self-test, sets opbench's times beside other timers', counts ab's false alarms, times a Triton
+kernel and a compiled function, and runs the shipped configs with --check. A step that fails, or runs out of
+its share of the time, does not stop the others. The exit status is 1 if any step fell short. Run it with the
+Python whose PyTorch the worker was built against.
 """
 
 import argparse
@@ -187,6 +187,31 @@ def false_alarms(step: Step) -> None:
         step.faults.append(f"{alarms} false alarms, with {judged} of {len(calls)} cases judged")
 
 
+def triton_and_inductor(step: Step) -> None:
+    example = ["-c", ROOT / "examples/rms_norm.json", "--no-grad", "--check"]
+
+    def rows_of(*flags: str) -> list[Row]:
+        lines = step.measure("python", *example, *flags, statuses=(0, 1))
+        return list({line["key"]: line for line in lines if "op_name" in line}.values())
+
+    rows = rows_of()
+    # Inductor writes Triton kernels too, and would only fail again, more slowly.
+    if rows and all(row["status"] == "ok" for row in rows):
+        rows = rows_of("--variant=compiled={compile=true}")
+    table = []
+    for row in rows:
+        name, verdict = row.get("variant") or "eager", row.get("check", {}).get("verdict")
+        us = row["stats"]["forward"]["median"] * 1e3 if row.get("stats") else None
+        topics = ", ".join(warning.split(":")[0] for warning in row.get("warnings", []))
+        table.append([name, row["axes"]["N"], us, row.get("first_call_ms"), verdict, topics])
+        if verdict != "passed":
+            why = (row.get("error") or str(verdict)).splitlines()[0]
+            step.faults.append(f"{name} with N={row['axes']['N']}: {why}")
+    step.faults += [] if rows else ["no case ran"]
+    step.lines += ["RMS norm from examples/rms_norm.json, checked against the eager function in float64.", ""]
+    step.table(["Variant", "N", "µs", "First call, ms", "Check", "Warnings"], table)
+
+
 def shipped_configs(step: Step) -> None:
     # Checking is mostly the CPU's work on a float64 reference, and times nothing, so several run at once.
     cores = len(os.sched_getaffinity(0))
@@ -222,7 +247,8 @@ def shipped_configs(step: Step) -> None:
 STEPS: list[tuple[str, Callable[[Step], None], float]] = [
     ("Self-test", self_test, 0.1),
     ("Beside other timers", other_timers, 0.35),
-    ("False alarms of ab", false_alarms, 0.55),
+    ("False alarms of ab", false_alarms, 0.5),
+    ("Triton and Inductor", triton_and_inductor, 0.62),
     ("Shipped configs", shipped_configs, 0.98),
 ]
 

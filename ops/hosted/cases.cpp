@@ -111,10 +111,7 @@ extern "C" PyObject* opbench_call_native() {
   return for_python([] {
     Stack stack = traced_workload->arguments;
     traced_workload->call(stack);
-    const bool has_number =
-        std::ranges::any_of(stack, [](const c10::IValue& each) { return each.isScalar(); });
-    // A number was read from a tensor, and a graph would hold it as a constant.
-    return Object(has_number ? std::vector<at::Tensor>() : tensors_in(stack));
+    return Object(tensors_in(stack));
   });
 }
 

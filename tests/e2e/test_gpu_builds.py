@@ -153,6 +153,7 @@ def test_the_bundle_builds_a_cuda_worker_and_one_command_proves_a_card(archive, 
     assert [row[-1] for row in table_rows(timers, 5)] == ["met"] * 4 + ["no aim"] * 4
     assert [(row[3], row[-1]) for row in table_rows(timers, 7)] == [("1.00", "met")] * 8
     assert report["False alarms of ab"].startswith("False alarms of ab: passed")
+    assert [row[0] for row in table_rows(report["Triton and Inductor"], 6)][:2] == ["eager", "triton"]
     assert "tiny: 0 of 1 cases passed" in report["Shipped configs"]
 
 
@@ -161,7 +162,7 @@ def test_a_step_that_hangs_is_stopped_and_the_others_run(tmp_path):
     (tmp_path / "hangs").write_text("#!/bin/sh\nexec sleep 1000\n")
     (tmp_path / "hangs").chmod(0o755)
     report = prove(ROOT, tmp_path, "--minutes=0.02", "--opbench", tmp_path / "hangs")
-    assert len(report) == 4 and all("was stopped after" in section for section in report.values())
+    assert len(report) == 5 and all("was stopped after" in section for section in report.values())
 
 
 HIPIFY = """

@@ -131,7 +131,7 @@ def test_an_unknown_operator_stops_the_run_before_it_starts(opbench):
         (["--worker", "false"], "exited with status 1"),
         (["--output", "no/such/folder.json"], "No such file or directory"),
         (["--retry-failed"], "--resume"),
-        (["--pt2-model"], ".pt2 package"),
+        (["--compile", "fastest"], "compile mode"),
         (["--fast"], "--fast"),
     ],
 )

@@ -63,25 +63,6 @@ def _in_float64() -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def _naming_triton_kernels() -> Iterator[None]:
-    """Opens a profiler's range around each launch. A launch is no operator, so it would otherwise have none."""
-
-    def named(run: Function) -> Function:
-        def launch(kernel: Any, *args: Any, **kwargs: Any) -> Any:
-            with torch.profiler.record_function(kernel.fn.__name__):
-                return run(kernel, *args, **kwargs)
-
-        return launch
-
-    with contextlib.ExitStack() as undo:
-        for module, name in (("jit", "JITFunction"), ("interpreter", "InterpretedFunction")):
-            if kind := getattr(sys.modules.get(f"triton.runtime.{module}"), name, None):
-                undo.callback(setattr, kind, "run", kind.run)
-                kind.run = named(kind.run)
-        yield
-
-
 def _within(context: Callable[[], contextlib.AbstractContextManager[None]], function: Function) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         with context():
@@ -115,8 +96,6 @@ def make_call(case: Case, log: compiling.CompileLog, target: Any, holders: tuple
         call.implementation = f"torch.compile of {named.__qualname__}"
     if "torch._dynamo" in sys.modules:
         call.eager = _within(compiling.eagerly, target)
-    if case.named_kernels and not case.compile:
-        call.function = _within(_naming_triton_kernels, target)
     return call
 
 

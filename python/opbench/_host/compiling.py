@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from . import library
+from . import kernel_names, library, preloading
 from .case import Case
 
 _REASONS = ("graph_break", "unimplemented")
@@ -46,14 +46,16 @@ def stop_watching() -> None:
 class CompileLog:
     """What was compiled for one case, by --compile or by the code itself. All builds of the case share it."""
 
-    def __init__(self, must_compile: bool = False) -> None:
+    def __init__(self, must_compile: bool = False, named_kernels: bool = False) -> None:
         self.must_compile = must_compile
+        self.named_kernels = named_kernels
         self.counts: Counter[tuple[str, str]] = Counter()
         self.late_compilations = 0
         self.native_graphs: dict[object, Any] = {}  # For tracing.py.
         self._seen: Counter[tuple[str, str]] = Counter()
 
     def begin_first_call(self) -> None:
+        kernel_names.switch(self.named_kernels)
         self._seen = _counts()
 
     def end_first_call(self) -> bool:
@@ -61,6 +63,7 @@ class CompileLog:
         self.late_compilations = 0
         if not _dynamo():
             return False
+        preloading.report()
         stop_watching()
         _dynamo().callback_handler.register_start_callback(_count_compilation)
         return self._catch_up()
@@ -78,7 +81,7 @@ class CompileLog:
         return self.counts["stats", "unique_graphs"]
 
     def findings(self) -> tuple[str, str, str]:
-        """Of a fall back to eager, of graph breaks, and of recompilations. Each is empty if there was none."""
+        """Of a fall back to eager, of graph breaks and of recompilations. Each is empty if there was none."""
         if self.late_compilations:
             self._catch_up()
         reasons = [
@@ -126,7 +129,9 @@ def log_for(case: Case) -> CompileLog:
         if is_dirty and not _logs:
             torch.compiler.reset()
             _counts_at_reset = _counts()
-        _latest = _logs[key] = CompileLog(must_compile=case.compile is not None and _may_reset and not _logs)
+        # Unless all was forgotten, it may rightly find another case's graph and make none.
+        must_compile = case.compile is not None and _may_reset and not _logs
+        _latest = _logs[key] = CompileLog(must_compile, case.named_kernels)
     _latest = _logs[key]
     _configure(case)
     return _latest
@@ -146,13 +151,10 @@ def _configure(case: Case) -> None:
     if case.retain_graph and case.backward:
         # Backward would otherwise overwrite what forward saved, and could run only once.
         _options.enter_context(importlib.import_module("torch._functorch.config").patch(donated_buffer=False))
-    if case.compile or _dynamo():
+    if turned_off := _backends_turned_off():
         # These choose kernels as a graph is compiled, and the compiler's caches on disk do not go by them.
         config = importlib.import_module("torch.compiler.config")
-        _options.enter_context(config.patch(cache_key_tag=config.cache_key_tag + _backends_turned_off()))
-    if case.named_kernels and (case.compile or _dynamo()):
-        inductor = importlib.import_module("torch._inductor.config")
-        _options.enter_context(inductor.patch({"cpp.enable_kernel_profile": True}))
+        _options.enter_context(config.patch(cache_key_tag=config.cache_key_tag + turned_off))
 
 
 @contextlib.contextmanager

@@ -13,12 +13,20 @@ from . import compiling, library
 from .call import Call
 from .case import read_case
 
+_UNSEEN_WORK = "it does work outside PyTorch's operators, which torch.compile cannot see"
+
 
 @dataclass
 class _Traced:
     graph: Any  # A torch.fx.GraphModule.
     obstacle: str
     outputs: list[torch.Tensor] | None  # What the native call gave, until the graph has given the same.
+
+
+def _gives_number(node: Any) -> bool:
+    """As `item` and `equal` do."""
+    returns = node.target._schema.returns if hasattr(node.target, "_schema") else ()
+    return bool(returns) and not any("Tensor" in str(each.type) for each in returns)
 
 
 class NativeTracing:
@@ -49,10 +57,7 @@ class NativeTracing:
 
         graph = make_fx(call_native, pre_dispatch=True, _error_on_data_dependent_ops=False)(*self.tensors)
         nodes = list(graph.graph.nodes)
-        if any(
-            node.target in (torch.ops.aten.item.default, torch.ops.aten._local_scalar_dense.default)
-            for node in nodes
-        ):
+        if any(map(_gives_number, nodes)):
             obstacle = "it reads a number from a tensor, which a traced graph would hold as a constant"
         elif not any(node.op == "call_function" for node in nodes) or any(
             node.op == "get_attr" for node in nodes[-1].all_input_nodes
@@ -77,6 +82,3 @@ class NativeTracing:
     def compiled(self) -> Call:
         assert self.case.compile is not None
         return Call(self.log, compiling.compiled(self._traced.graph.forward, self.case.compile), self.tensors)
-
-
-_UNSEEN_WORK = "it does work outside PyTorch's operators, which torch.compile cannot see"

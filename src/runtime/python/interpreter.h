@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 // The Python interpreter that hosts this worker, if one does.
 //
 // opbench neither links Python nor includes its headers. It declares the few functions that it calls, all of
@@ -17,9 +15,6 @@ struct _ts;  // NOLINT(bugprone-reserved-identifier): Python's name for a thread
 [[gnu::weak]] int PyGILState_Check();
 [[gnu::weak]] _ts* PyEval_SaveThread();
 [[gnu::weak]] void PyEval_RestoreThread(_ts*);
-[[gnu::weak]] void PyOS_BeforeFork();
-[[gnu::weak]] void PyOS_AfterFork_Parent();
-[[gnu::weak]] void PyOS_AfterFork_Child();
 }
 #pragma GCC visibility pop
 
@@ -43,14 +38,5 @@ class Unlocked {
  private:
   _ts* state_;
 };
-
-/// fork(), after which an interpreter works in both processes.
-inline pid_t fork() {
-  if (!holds_lock()) return ::fork();
-  PyOS_BeforeFork();
-  const pid_t child = ::fork();
-  child == 0 ? PyOS_AfterFork_Child() : PyOS_AfterFork_Parent();
-  return child;
-}
 
 }  // namespace opbench::python

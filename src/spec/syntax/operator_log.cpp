@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "spec/case/python_name.h"
 #include "text/error.h"
 #include "text/json.h"
 #include "text/strings.h"
@@ -194,7 +195,8 @@ class LoggedCall {
 
 std::string logged_operator(std::string_view line) {
   const std::string name(text::trim(line.substr(operator_prefix.size())));
-  if (name.find('.') == std::string::npos)
+  // A log is data, and a name such as x.py:f would run code.
+  if (name.find('.') == std::string::npos || python_name(name) || python_name("torch.ops." + name))
     throw InputError("expected a name such as aten.mm.default, found " + to_line(name) + ".");
   // For a while, operators that take sizes had a second overload for symbolic ones.
   constexpr std::string_view symbolic = ".SymInt";

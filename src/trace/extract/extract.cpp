@@ -8,7 +8,9 @@
 #include <set>
 
 #include "results/replay.h"
+#include "spec/case/python_name.h"
 #include "text/error.h"
+#include "text/strings.h"
 #include "trace/calls/call_config.h"
 #include "trace/calls/coverage.h"
 
@@ -38,6 +40,8 @@ bool reaches_past_input(const Call& call) {
 
 std::string reason_to_leave_out(const Call& call, const ExtractOptions& options) {
   if (!call.obstacle.empty()) return call.obstacle;
+  // A trace is data, and running the config must not run code that it names.
+  if (spec::python_name(text::trim(call.op))) return "its name is no operator's";
   if (!options.custom_ops && !call.op.starts_with("aten::"))
     return "it needs its library; --custom-ops keeps it";
   return reaches_past_input(call) ? "it views storage beyond its input" : "";

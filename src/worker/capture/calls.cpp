@@ -21,7 +21,9 @@ WatchedCase::WatchedCase(const protocol::Calls& calls, worker::Session& session,
           *session.device,
           [&] {
             session.device->release_memory();
-            return session.make_workload(calls.subject, session.build_options(calls.settings));
+            auto options = session.build_options(calls.settings);
+            options.named_kernels = true;
+            return session.make_workload(calls.subject, options);
           },
           call_by_call(calls.settings), observer) {
   session.device->synchronize();

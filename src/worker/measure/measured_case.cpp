@@ -49,7 +49,11 @@ MeasuredCase::MeasuredCase(const spec::Case& subject, const protocol::Settings& 
     before_set();
     return session.make_workload(subject, session.build_options(settings));
   };
+  const auto began = device_.now();
   timer_.emplace(device_, make, settings, profiler_ ? *ranges_ : costs_);
+  // Only its first build in a process imports and compiles.
+  if (timer_->workload().first_call_ms && std::exchange(session.loaded_case, subject.key) != subject.key)
+    loading_ = device_.now() - began;
 }
 
 protocol::Measurement MeasuredCase::measure() {
@@ -66,12 +70,12 @@ protocol::Staged MeasuredCase::stage(protocol::Pass pass, std::uint64_t first_dr
   staged_pass_ = pass;
   const auto began = device_.now();
   staged_ = timer_->pass_timer(pass);
-  if (!staged_) return {.has_pass = false};
+  if (!staged_) return {.has_pass = false, .loading = loading_.count()};
   staged_->probe();
   const Milliseconds loading = device_.asynchronous() ? device_.now() - began : std::chrono::nanoseconds();
   return {.sample_cost = staged_->warm_up_briefly(first_draw).count(),
           .metric = staged_->metric(),
-          .loading = loading.count()};
+          .loading = (loading_ + loading).count()};
 }
 
 timing::PassTimer& MeasuredCase::staged_timer() {

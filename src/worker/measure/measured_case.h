@@ -52,6 +52,7 @@ class MeasuredCase {
   OutputWatch outputs_;
   CostObserver costs_;
   std::optional<timing::CaseTimer> timer_;
+  Milliseconds loading_{};  ///< What Python took to get the case ready.
   protocol::Pass staged_pass_ = protocol::Pass::forward;
   std::unique_ptr<timing::PassTimer> staged_;
 };

@@ -13,6 +13,7 @@ struct Session {
   protocol::WorkerSetup setup;
   std::unique_ptr<device::Device> device;
   Switches switches;
+  std::string loaded_case;  ///< The key of the last case that Python got ready.
 
   /// Builds a case, and leaves the process under its settings.
   Workload make_workload(const spec::Case& subject, const ops::BuildOptions& options);
