@@ -1,4 +1,4 @@
-"""What timing Python costs: a tiny call beside timeit, the harness's share of a case, and a worker's start."""
+"""What timing Python costs: a tiny call beside timeit, the harness's share of a case, and start-up."""
 
 import argparse
 import json

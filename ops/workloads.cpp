@@ -104,7 +104,7 @@ void make_ready(const spec::Case& c, const BuildOptions& options, Workload& work
   if (!code) code = hosted::loaded_operator(c, for_python(options), workload);
   add_autocast(c, options, workload);
   if (!code) return;
-  code->rehearse(workload, {options.seed, options.backward, options.retain_graph});
+  code->rehearse(workload, {options.seed, options.backward, options.retain_graph, options.device.is_cpu()});
   at::manual_seed(options.seed);
 }
 

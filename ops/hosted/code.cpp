@@ -11,6 +11,7 @@
 #include "runtime/timing/backward.h"
 #include "runtime/timing/snapshot.h"
 #include "runtime/timing/timed_pass.h"
+#include "text/error.h"
 #include "text/units.h"
 
 /// Python adds one whenever torch.compile traces a frame. Reading it costs a timed call nothing.
@@ -62,18 +63,28 @@ std::vector<std::string> compilation_warnings(const Object& log) {
   return warnings;
 }
 
-void call_each_pass(const Workload& workload, const Rehearsal& rehearsal) try {
+/// Gives what forward returned.
+Stack call_each_pass(const Workload& workload, const Rehearsal& rehearsal) try {
   if (rehearsal.backward) {
-    if (const timing::Backward graph(workload, rehearsal.seed); graph.possible())
-      graph.run(rehearsal.retain_graph);
-    return;
+    const timing::Backward graph(workload, rehearsal.seed);
+    if (graph.possible()) graph.run(rehearsal.retain_graph);
+    return graph.results();
   }
   const c10::AutoGradMode grad_mode(workload.grad_mode);
   Stack stack = workload.arguments;
   workload.call(stack);
+  return stack;
 } catch (const std::exception&) {
   if (PyErr_Occurred() != nullptr) throw PythonError();
   throw;
+}
+
+/// The host's clock would time the launch of its kernels, and not their work.
+void refuse_gpu_work(const Stack& results) {
+  for (const at::Tensor& output : tensors_in(results)) {
+    if (output.is_cuda())
+      throw InputError("it returns a tensor on " + output.device().str() + ", so name that as the device");
+  }
 }
 
 /// Whether any was missing.
@@ -112,8 +123,9 @@ void Code::rehearse(Workload& workload, const Rehearsal& rehearsal) const {
       log.call("begin_first_call");
       const auto start = std::chrono::steady_clock::now();
       try {
-        call_each_pass(workload, rehearsal);
-      } catch (const PythonError&) {
+        const Stack results = call_each_pass(workload, rehearsal);
+        if (rehearsal.on_cpu) refuse_gpu_work(results);
+      } catch (const std::runtime_error&) {
         // Restoring a tensor raises its version, which would spoil a graph that the caller has.
         snapshot.keep_changed();
         throw;

@@ -11,6 +11,7 @@ namespace opbench::hosted {
 struct Rehearsal {
   std::uint64_t seed = 0;
   bool backward = false, retain_graph = false;
+  bool on_cpu = true;  ///< The host's clock alone will time it.
 };
 
 /// Python code with its arguments: a `Call` of python/opbench/_host/call.py.

@@ -1,5 +1,7 @@
 """Times a callable in this process, with the worker's own C++ sampler."""
 
+import ctypes
+import functools
 import html
 import json
 from collections.abc import Callable, Mapping
@@ -68,6 +70,11 @@ def _duration(milliseconds: float) -> str:
     return f"{milliseconds / size:#.3g}".rstrip(".") + f" {unit}"
 
 
+@functools.cache
+def _library() -> ctypes.PyDLL:
+    return library.load(_native.library_dir(), bridge)
+
+
 def measure(
     fn: Callable[..., Any],
     /,
@@ -90,7 +97,6 @@ def measure(
     """
     if not callable(fn):
         raise TypeError(f"measure takes a function and then its arguments, not a {type(fn).__name__}")
-    run = library.load(_native.library_dir(), bridge).opbench_measure
     keywords = dict(kwargs or {})
     given = nesting.tensors_in((args, keywords))
     call = Call(compiling.CompileLog(), fn, args, keywords, own_arguments=given, with_globals=True)
@@ -111,7 +117,9 @@ def measure(
         "seed": seed,
     }
     with in_process.random_state_kept():
-        result = json.loads(run(call, json.dumps(options).encode(), torch.is_grad_enabled()))
+        result = json.loads(
+            _library().opbench_measure(call, json.dumps(options).encode(), torch.is_grad_enabled())
+        )
     return Timings(
         forward=Timing(**result["forward"]),
         backward=Timing(**result["backward"]) if "backward" in result else None,

@@ -2,6 +2,7 @@
 
 #include "opbench/measure.h"
 #include "ops/hosted/code.h"
+#include "spec/case/device.h"
 #include "text/json.h"
 #include "worker/program.h"
 #include "worker/server.h"
@@ -30,7 +31,8 @@ extern "C" PyObject* opbench_measure(PyObject* call, const char* options_json, i
     code.attach(workload);
     code.rehearse(workload, {.seed = options.seed,
                              .backward = options.backward,
-                             .retain_graph = options.exec_mode != "discrete" || options.cuda_graph});
+                             .retain_graph = options.exec_mode != "discrete" || options.cuda_graph,
+                             .on_cpu = spec::device_type(options.device) == "cpu"});
     Json result = measure(workload, options);
     write_field(result, "first_call_ms", workload.first_call_ms);
     return hosted::Object(to_line(result));

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import torch
 
-from . import bridge, compiling, library
+from . import bridge, compiling, library, switches
 
 
 @contextlib.contextmanager
@@ -28,12 +28,9 @@ def random_state_kept() -> Iterator[None]:
 def process_kept() -> Iterator[None]:
     """Around all use of a Server: puts back what a Hello and the cases change."""
     with random_state_kept(), compiling.callers_compilations_kept(), contextlib.ExitStack() as undo:
-        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.enter_context(switches.kept())
         undo.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
         undo.callback(sys.path.__setitem__, slice(None), sys.path[:])
-        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-        for flag in ("allow_tf32", "benchmark"):
-            undo.callback(setattr, torch.backends.cudnn, flag, getattr(torch.backends.cudnn, flag))
         yield
 
 

@@ -93,4 +93,6 @@ def _parts_of(holder: Any, with_globals: bool) -> list[Any]:
         return [*cells, *(holder.__defaults__ or ()), *(holder.__globals__.get(name) for name in names)]
     if isinstance(holder, types.ModuleType | type):
         return []
-    return _contents(holder) or list(getattr(holder, "__dict__", {}).values())
+    # A Triton kernel has all of its file's globals under such a name.
+    attributes = getattr(holder, "__dict__", {}).items()
+    return _contents(holder) or [value for name, value in attributes if not name.startswith("__")]

@@ -1,6 +1,7 @@
 """Finds the code that an operator's name stands for."""
 
 import ast
+import contextlib
 import difflib
 import functools
 import importlib
@@ -9,17 +10,19 @@ import importlib.util
 import os
 import random
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
 import torch
 
+from . import switches
 from .case import Case
 
 Sizes = tuple[tuple[str, str], ...]  # Global names, each with the Python text of a value for it.
 
-_user_folders: list[str] = []
+# For each folder that code has come from, those of its modules whose names another folder's have taken.
+_set_aside: dict[str, dict[str, ModuleType]] = {}
 # A file that failed is not run again, since what it had registered by then would raise another error.
 _files: dict[tuple[str, Sizes], ModuleType | BaseException] = {}
 
@@ -35,7 +38,8 @@ def find(case: Case) -> Any:
         found = load_file(path_of(case))
     else:
         _search_first(os.path.realpath(case.folder))
-        found = importlib.import_module(case.source)
+        with _importing(case.source) if case.source not in sys.modules else contextlib.nullcontext():
+            found = importlib.import_module(case.source)
     for name in case.attribute.split("."):
         try:
             found = getattr(found, name)
@@ -110,21 +114,37 @@ def seed_generators(seed: int) -> None:
         importlib.import_module("numpy.random").seed(seed % 2**32)
 
 
+@contextlib.contextmanager
+def _importing(name: str) -> Iterator[None]:
+    """A switch that it sets would hold for every later case, while the results said otherwise."""
+    seed_generators(0)
+    before = switches.by_flag()
+    with switches.kept(), torch.enable_grad():  # type: ignore[no-untyped-call]
+        yield
+        changed = [flag for flag, value in switches.by_flag().items() if value != before[flag]]
+    for flag in changed:
+        print(f"warning: what {name} sets as it loads is undone. Give {flag} instead", file=sys.stderr)
+
+
 def _search_first(folder: str) -> None:
     """Puts a folder first on sys.path, as running a script there would.
 
-    Two folders may each have a helper.py. The first one's is forgotten, or the second would run it unawares.
+    Two folders may each have a helper.py. The other's is set aside until its own turn, or this one's code
+    would run it unawares.
     """
-    if _user_folders[-1:] == [folder]:
+    if sys.path[:1] == [folder] and folder in _set_aside:
         return
-    for name, module in list(sys.modules.items()):
+    others = [other for other in _set_aside if other != folder]
+    for name, module in list(sys.modules.items()) if others else ():
         package = name.partition(".")[0]
         file = getattr(module, "__dict__", {}).get("__file__") or ""
-        places = (os.path.join(other, package) for other in _user_folders if other != folder)
-        is_another_folders = any(file == f"{place}.py" or file.startswith(place + os.sep) for place in places)
-        if is_another_folders and importlib.machinery.PathFinder.find_spec(package, [folder]):
-            del sys.modules[name]
-    _user_folders[:] = [*(other for other in _user_folders if other != folder), folder]
+        for other in filter(file.startswith, others):
+            place = os.path.join(other, package)
+            is_its_own = file == f"{place}.py" or file.startswith(place + os.sep)
+            if is_its_own and importlib.machinery.PathFinder.find_spec(package, [folder]):
+                _set_aside[other][name] = sys.modules.pop(name)
+    sys.modules.update(_set_aside.get(folder, {}))
+    _set_aside[folder] = {}
     sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
 
 
@@ -152,9 +172,10 @@ def _run_file(path: str, sizes: Sizes) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    seed_generators(0)
     # From the source: a .pyc file passes for current after an edit in the same second that keeps the size.
-    exec(_with_sizes(_parse(path), dict(sizes), path), vars(module))
+    code = _with_sizes(_parse(path), dict(sizes), path)
+    with _importing(path):
+        exec(code, vars(module))
     return module
 
 
