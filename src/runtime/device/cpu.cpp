@@ -29,12 +29,12 @@ bool evict(const at::Tensor& tensor) {
 
 Milliseconds host_resolution() {
   static const Milliseconds shortest = [] {
-    using Clock = std::chrono::steady_clock;
-    auto least = Clock::duration::max();
+    using std::chrono::steady_clock;
+    auto least = steady_clock::duration::max();
     for (int trial = 0; trial < 20; ++trial) {
-      const auto start = Clock::now();
-      auto next = Clock::now();
-      while (next == start) next = Clock::now();
+      const auto start = steady_clock::now();
+      auto next = steady_clock::now();
+      while (next == start) next = steady_clock::now();
       least = std::min(least, next - start);
     }
     return least;

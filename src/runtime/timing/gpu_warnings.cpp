@@ -34,7 +34,7 @@ std::vector<protocol::Warning> gpu_warnings(const protocol::PassMeasurement& mea
   std::vector<protocol::Warning> found;
   const auto by_events = median_of(measured.measure.by(Clock::device)),
              by_records = median_of(measured.measure.by(Clock::kernel)),
-             launch = median_of(sampler.tally().launch_time);
+             launch = median_of(sampler.observations().launch_time);
   const auto calls = static_cast<double>(measured.calls_per_sample);
 
   const Obstacle obstacle = sampler.obstacle();

@@ -238,8 +238,9 @@ void PassTimer::finish(protocol::Pass pass, protocol::Measurement& measurement) 
                             series->memory.empty() ? 0 : series->memory.back());
     }
   }
-  if (const auto& tally = sampler_->tally(); tally.calls > 0)
-    result_.page_faults = static_cast<double>(tally.page_faults) / static_cast<double>(tally.calls);
+  if (const auto& observations = sampler_->observations(); observations.calls > 0)
+    result_.page_faults =
+        static_cast<double>(observations.page_faults) / static_cast<double>(observations.calls);
   append(measurement.warnings, warnings(pass));
   if (!readings_.empty() && !measurement.clocks) measurement.clocks.emplace();
   for (const auto& seen : readings_) keep_worst(seen, *measurement.clocks);

@@ -289,7 +289,7 @@ void Sampler::by_marks(Phase phase, std::size_t count, Samples& samples) {
       samples.times.push_back(device_.between(2 * sample, 2 * sample + 1).count() / calls);
     samples.memory.resize(samples.times.size(), peak_mebibytes());
     if (!device_.asynchronous()) continue;
-    if (phase == Phase::measure) tally_.launch_time.push_back(launch_time_.count() / calls);
+    if (phase == Phase::measure) observations_.launch_time.push_back(launch_time_.count() / calls);
     finish(phase, observer_, Milliseconds(samples.times.back() * calls));
   }
 }
@@ -350,8 +350,8 @@ Samples Sampler::take(Clock clock, Phase phase, std::size_t count) {
     throw;
   }
   if (phase == Phase::measure && clock == Clock::host) {
-    tally_.calls += static_cast<std::int64_t>(count) * block_;
-    tally_.page_faults += page_faults() - untimed_faults_ - faults_before;
+    observations_.calls += static_cast<std::int64_t>(count) * block_;
+    observations_.page_faults += page_faults() - untimed_faults_ - faults_before;
   }
   samples.readings = std::exchange(readings_, {});
   return samples;

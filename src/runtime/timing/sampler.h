@@ -71,11 +71,11 @@ class Sampler {
   void discount_memory(std::int64_t bytes) { discounted_bytes_ += bytes; }
 
   /// What was seen beside the measured samples.
-  struct Tally {
+  struct Observations {
     std::int64_t calls = 0, page_faults = 0;  ///< Of the samples by the host's clock.
     std::vector<double> launch_time;          ///< The host's milliseconds to queue one call.
   };
-  const Tally& tally() const { return tally_; }
+  const Observations& observations() const { return observations_; }
 
  private:
   class Observed;
@@ -103,7 +103,7 @@ class Sampler {
   Launcher launcher_;
   bool flushes_;
   std::int64_t block_ = 1, discounted_bytes_ = 0, untimed_faults_ = 0;
-  Tally tally_;
+  Observations observations_;
 
   // For a GPU.
   bool probed_ = false, draws_random_numbers_ = false, watches_frequencies_ = false;
