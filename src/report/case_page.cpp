@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 #include <set>
 
+#include "report/alternatives.h"
 #include "report/groups.h"
+#include "text/strings.h"
 
 namespace opbench::report {
 namespace {
@@ -28,6 +31,15 @@ std::string histogram(const results::Timing& timing) {
   for (const std::int64_t count : counts)
     text += "0123456789abcdefghijklmnopqrstuvwxyz"[(count * 35 + tallest - 1) / tallest];
   return text;
+}
+
+/// Gives each row the names of its alternatives, a line for each, so that the page sums them apart.
+void add_alternatives(CaseTable& cases) {
+  std::map<std::size_t, std::vector<std::string>> names;
+  for (const auto& [name, rows] : alternatives_of(cases))
+    for (std::size_t i = 0; i < rows.size() && !name.empty(); ++i) names[rows[i]].push_back(name);
+  cases.table.columns.push_back({"alternatives", ""});
+  for (const auto& [row, own] : names) cases.table.sparse[row]["alternatives"] = text::join(own, "\n");
 }
 
 Facts case_totals(const std::set<const results::CaseRuns*>& cases) {
@@ -75,11 +87,12 @@ void save_case_page(const std::filesystem::path& path, const std::string& title,
     for (const results::Row& row : runs->repeats) headers.insert(row.header.get());
     if (pass) cases.table.sparse[r]["histogram"] = histogram(*runs->timing(*pass, cases.metric));
   }
+  add_alternatives(cases);
   save_page(path,
             {.title = title,
              .facts = facts_of({headers.begin(), headers.end()}),
              .totals = case_totals(distinct),
-             .notes = total_lines(cases.table),
+             .notes = total_lines(cases),
              .steps = step_coverages(cases)},
             cases.table);
 }

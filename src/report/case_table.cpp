@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "report/alternatives.h"
 #include "report/cell_text.h"
 #include "report/fields.h"
 #include "report/query.h"
@@ -170,7 +171,8 @@ std::vector<std::pair<std::string, Cell>> named_fields(const results::Row& row,
 }  // namespace
 
 CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Clock metric) {
-  CaseTable result{.table = {.columns = columns_of(case_fields)}, .metric = metric};
+  CaseTable result{
+      .table = {.columns = columns_of(case_fields)}, .metric = metric, .model_axes = model_axes(cases)};
   Table& table = result.table;
   const std::vector<std::string> settings = settings_to_show(cases);
   const bool among_variants =

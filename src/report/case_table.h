@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct CaseTable {
   Table table;
   std::vector<Entry> entries;  ///< One for each row. They point into the cases.
   protocol::Clock metric = protocol::Clock::automatic;
+  std::set<std::string> model_axes;  ///< See alternatives.h. They stay, whatever rows are kept.
 
   /// Keeps these rows, in this order, and shows people only the columns that then say something.
   void keep(const std::vector<std::size_t>& rows);

@@ -3,17 +3,17 @@
 #include <string>
 #include <vector>
 
-#include "report/table.h"
+#include "report/case_table.h"
 
 // Sums over a case table. Each case's time counts as often as its `count` says, or once.
 namespace opbench::report {
 
-/// A row for each distinct combination of `fields`, in order of appearance. Rows with different clocks
-/// are never in one group.
-Table grouped(const Table& cases, const std::vector<std::string>& fields);
+/// A row for each distinct combination of `fields`, in order of appearance. Rows with different clocks,
+/// or of different alternatives, are never in one group.
+Table grouped(const CaseTable& cases, const std::vector<std::string>& fields);
 
-/// "Total forward: 12.5 ms in 340 calls", for each file, pass and clock. Nothing unless some case has a
-/// count.
-std::vector<std::string> total_lines(const Table& cases);
+/// "Total forward time: 12.5 ms in 340 calls", for each file, alternative, pass and clock. Nothing unless
+/// some case has a count.
+std::vector<std::string> total_lines(const CaseTable& cases);
 
 }  // namespace opbench::report

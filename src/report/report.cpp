@@ -18,9 +18,9 @@ namespace {
 /// Sums cover every row that passes the filters, whatever --top leaves out.
 void print_cases(std::ostream& out, CaseTable& cases, const ReportOptions& options, Format format) {
   std::vector<std::string> footnotes = warning_lines(cases);
-  std::ranges::move(total_lines(cases.table), std::back_inserter(footnotes));
+  std::ranges::move(total_lines(cases), std::back_inserter(footnotes));
   std::ranges::move(coverage_lines(cases), std::back_inserter(footnotes));
-  Table table = options.group.empty() ? std::move(cases.table) : grouped(cases.table, options.group);
+  Table table = options.group.empty() ? std::move(cases.table) : grouped(cases, options.group);
   // The filters have chosen among the cases already, by fields that a group may lack.
   Query query = options.query;
   query.filters.clear();

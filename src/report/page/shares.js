@@ -39,9 +39,14 @@ const stepCard = ({ file, step }) =>
 function shareCards(rows, steps) {
   if (rows.some((row) => row.count == null)) return null;
   const most = 10;
-  const files = [...groupBy(rows.filter((row) => row.total_ms != null), (row) => row.file)];
-  const cards = files.map(([file, timed]) => {
-    const where = files.length > 1 ? ` in ${file}` : "";
+  const fileCount = new Set(rows.map((row) => row.file)).size;
+  const inFile = (row) => (fileCount > 1 ? ` in ${row.file}` : "");
+  const placed = rows
+    .filter((row) => row.total_ms != null)
+    .flatMap((row) =>
+      (row.alternatives?.split("\n") ?? [""]).map((name) => ({ ...row, where: inFile(row) + (name && ` with ${name}`) })),
+    );
+  const cards = [...groupBy(placed, (row) => row.where)].map(([where, timed]) => {
     const operators = [...groupBy(timed, (row) => row.op_name)].map(([name, cases]) => ({
       name,
       ms: cases.reduce((sum, row) => sum + row.total_ms, 0),
