@@ -35,7 +35,24 @@ struct Call {
   }
 
   /// Whether a backward operator was asked for the gradient at `index`.
-  bool wants(std::size_t index) const { return find("output_mask")->toBoolList().get(index); }
+  bool wants(std::size_t index) const {
+    const c10::IValue* mask = find("output_mask");
+    return mask == nullptr || mask->toBoolList().get(index);
+  }
+
+  /// The entry for dimension `d` of a list such as "stride", which may have one for all, or none.
+  std::int64_t along(std::string_view name, std::int64_t d, std::int64_t otherwise) const {
+    const c10::IValue* list = find(name);
+    const auto values = list != nullptr ? list->toIntVector() : std::vector<std::int64_t>();
+    return values.empty() ? otherwise : values[d % values.size()];
+  }
+
+  /// Without its namespace, or the underscore of an in-place form.
+  std::string_view name() const {
+    const std::string_view whole = std::string_view(schema.name()).substr(schema.name().rfind(':') + 1);
+    return in_place() ? whole.substr(0, whole.size() - 1) : whole;
+  }
+  bool in_place() const { return schema.name().ends_with('_') && !schema.name().ends_with("__"); }
 
   const at::Tensor& first() const { return arguments.front().toTensor(); }
   const at::Tensor& output() const { return returns.front().toTensor(); }

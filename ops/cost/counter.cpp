@@ -83,18 +83,18 @@ thread_local bool within_call = false;
 
 }  // namespace
 
-class Counter::Tally {
+class Counter::CallWatcher {
  public:
-  Tally() {
+  CallWatcher() {
     current = this;
     callback_ = at::addThreadLocalCallback(at::RecordFunctionCallback(on_start, on_end)
                                                .needsInputs(true)
                                                .needsOutputs(true)
                                                .scopes({at::RecordScope::FUNCTION}));
   }
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  ~Tally() {
+  CallWatcher(const CallWatcher&) = delete;
+  CallWatcher& operator=(const CallWatcher&) = delete;
+  ~CallWatcher() {
     at::removeCallback(callback_);
     const std::lock_guard lock(mutex);
     current = nullptr;
@@ -106,8 +106,9 @@ class Counter::Tally {
     const auto written = traffic_.bytes_written(results);
     if (!written) return std::nullopt;
     const Arithmetic& work = matrix_.matrix_dtype ? matrix_ : rest_;
-    return Cost{work.flops, work.flops - work.masked_flops, work.matrix_dtype, traffic_.bytes_read(),
-                *written,   traffic_.bytes_in_place()};
+    const auto unmasked = work.masked_flops ? std::optional(work.flops - *work.masked_flops) : std::nullopt;
+    return Cost{
+        work.flops, unmasked, work.matrix_dtype, traffic_.bytes_read(), *written, traffic_.bytes_in_place()};
   }
 
  private:
@@ -153,7 +154,10 @@ class Counter::Tally {
     const auto returns = last(stack, schema->returns().size());
     const Call call{*schema, started.arguments, returns};
     if (!is_dense_on_one_device(call)) return false;
-    if (role == Role::counted) return add_counted(call, as_autocast_left_it(formula(call), call));
+    if (role == Role::counted && !returns_nothing(call)) {
+      if (const Arithmetic work = formula(call); !work.idle)
+        return add_counted(call, as_autocast_left_it(work, call));
+    }
 
     bool seen = true;
     for (const c10::IValue& value : call.arguments) {
@@ -172,7 +176,7 @@ class Counter::Tally {
   bool add_counted(const Call& call, const Arithmetic& work) {
     Arithmetic& sum = work.matrix_dtype ? matrix_ : rest_;
     sum.flops += work.flops;
-    sum.masked_flops += work.masked_flops;
+    if (work.masked_flops) sum.masked_flops = sum.masked_flops.value_or(0) + *work.masked_flops;
     const bool mixed = sum.matrix_dtype && sum.matrix_dtype != work.matrix_dtype;
     sum.matrix_dtype = mixed ? c10::ScalarType::Undefined : work.matrix_dtype;
 
@@ -198,14 +202,23 @@ class Counter::Tally {
     return seen;
   }
 
-  /// The formulas fit neither sparse tensors nor a copy over a bus.
+  /// With an empty batch, a call need not read even its weights.
+  static bool returns_nothing(const Call& call) {
+    const auto is_empty = [](const c10::IValue& value) {
+      return value.isTensor() && (!value.toTensor().defined() || value.toTensor().numel() == 0);
+    };
+    return !call.returns.empty() && std::ranges::all_of(call.returns, is_empty);
+  }
+
+  /// The formulas fit neither sparse tensors, nor meta tensors, nor a copy over a bus.
   static bool is_dense_on_one_device(const Call& call) {
     bool fits = true;
     std::optional<c10::Device> device;
     for (const auto* values : {&call.arguments, &call.returns}) {
       for (const c10::IValue& value : *values) {
         for_each_tensor(value, [&](const at::Tensor& tensor) {
-          fits &= tensor.layout() == at::kStrided && !tensor.is_nested() && tensor.has_storage();
+          fits &= tensor.layout() == at::kStrided && !tensor.is_nested() && tensor.has_storage() &&
+                  !tensor.is_meta();
           if (tensor.dim() == 0) return;
           fits &= device.value_or(tensor.device()) == tensor.device();
           device = tensor.device();
@@ -216,7 +229,7 @@ class Counter::Tally {
   }
 
   // Callbacks are plain functions, and autograd runs a GPU's on a thread of its own.
-  static inline Tally* current = nullptr;
+  static inline CallWatcher* current = nullptr;
   static inline std::mutex mutex;
 
   at::CallbackHandle callback_;
@@ -234,12 +247,12 @@ bool is_pointwise(const std::string& dispatcher_name) {
   return handle && handle->hasTag(at::Tag::pointwise);
 }
 
-Counter::Counter() : tally_(std::make_unique<Tally>()) {}
+Counter::Counter() : watcher_(std::make_unique<CallWatcher>()) {}
 Counter::~Counter() = default;
 
 std::optional<Cost> Counter::total(const std::vector<at::Tensor>* operands,
                                    const std::vector<at::Tensor>& results) const {
-  return tally_->total(operands, results);
+  return watcher_->total(operands, results);
 }
 
 }  // namespace opbench::cost

@@ -13,7 +13,8 @@ namespace opbench::cost {
 struct Cost {
   /// Those of matrix products, convolutions and attention if the pass has any, and else those of the rest.
   double flops = 0;
-  double unmasked_flops = 0;  ///< Less what a causal mask or padding lets a kernel skip.
+  /// Less a convolution's taps on padding, which a kernel may skip. Set if there are any, or a causal mask.
+  std::optional<double> unmasked_flops;
   /// The dtype of the matrix products, if there are any. Undefined if they have several.
   std::optional<c10::ScalarType> matrix_dtype;
   /// What the pass reads and did not make itself, and what it returns or overwrites. Each counts once.
@@ -41,10 +42,9 @@ class Counter {
   std::optional<Cost> total(const std::vector<at::Tensor>* operands,
                             const std::vector<at::Tensor>& results) const;
 
-  class Tally;
-
  private:
-  std::unique_ptr<Tally> tally_;
+  class CallWatcher;
+  std::unique_ptr<CallWatcher> watcher_;
 };
 
 }  // namespace opbench::cost

@@ -3,6 +3,7 @@
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <unordered_map>
 
@@ -37,37 +38,67 @@ Arithmetic added_product(const Call& call) {
   return work;
 }
 
-/// The share of a filter's taps that fall on data and not on padding.
-double unpadded_share(const Call& call, const at::Tensor& narrow, const at::Tensor& wide) {
-  const at::Tensor weight = call.tensor("weight");
-  double share = 1;
-  for (std::int64_t d = 2; d < weight.dim(); ++d) {
-    const auto setting = [&](std::string_view name) {
-      const auto values = call.find(name)->toIntVector();
-      return values.at((d - 2) % values.size());
-    };
-    const std::int64_t stride = setting("stride"), padding = setting("padding"),
-                       dilation = setting("dilation");
-    const auto places_before = [&](std::int64_t end) {
-      return std::clamp<std::int64_t>((end + stride - 1) / stride, 0, narrow.size(d));
+/// How the windows of a convolution or a pool lie along one dimension of its input.
+struct Windows {
+  std::int64_t count, length, taps, stride, padding, dilation;
+
+  /// The share of the taps that fall on data and not on padding.
+  double share_of_taps_inside() const {
+    const auto windows_before = [&](std::int64_t end) {
+      return std::clamp<std::int64_t>((end + stride - 1) / stride, 0, count);
     };
     std::int64_t inside = 0;
-    for (std::int64_t tap = 0; tap < weight.size(d); ++tap) {
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
       const std::int64_t first = padding - tap * dilation;
-      inside += places_before(first + wide.size(d)) - places_before(first);
+      inside += windows_before(first + length) - windows_before(first);
     }
-    share *= static_cast<double>(inside) / static_cast<double>(narrow.size(d) * weight.size(d));
+    return static_cast<double>(inside) / static_cast<double>(count * taps);
   }
-  return share;
-}
+
+  /// The share of the input that any tap falls on. A long stride leaves gaps.
+  double share_of_input_read() const {
+    if (stride == 1 && dilation == 1) return 1;
+    std::vector<bool> read(length);
+    for (std::int64_t window = 0; window < count; ++window) {
+      for (std::int64_t tap = 0; tap < taps; ++tap) {
+        const std::int64_t place = window * stride - padding + tap * dilation;
+        if (place >= 0 && place < length) read[place] = true;
+      }
+    }
+    return static_cast<double>(std::ranges::count(read, true)) / static_cast<double>(length);
+  }
+};
+
+double bytes_of(const at::Tensor& tensor) { return static_cast<double>(tensor.nbytes()); }
+
+/// The libraries' own convolutions call their input self.
+std::string_view image_argument(const Call& call) { return call.find("input") != nullptr ? "input" : "self"; }
 
 /// Each element on the narrow side meets one filter. That side is the output, unless transposed.
 Arithmetic convolutions(int count, const Call& call, const at::Tensor& output) {
-  at::Tensor narrow = output, wide = call.tensor("input");
-  if (call.flag("transposed")) std::swap(narrow, wide);
-  const auto filter = static_cast<double>(c10::multiply_integers(call.tensor("weight").sizes().slice(1)));
+  const at::Tensor weight = call.tensor("weight");
+  const bool transposed = call.flag("transposed") || call.name().find("transpose") != std::string_view::npos;
+  at::Tensor narrow = output, wide = call.tensor(image_argument(call));
+  if (transposed) std::swap(narrow, wide);
+  const auto filter = static_cast<double>(c10::multiply_integers(weight.sizes().slice(1)));
   Arithmetic work = products(count * elements(narrow) * filter, output);
-  if (work.flops > 0) work.masked_flops = work.flops * (1 - unpadded_share(call, narrow, wide));
+  if (work.flops == 0) return work;
+
+  double inside = 1, read = 1;
+  for (std::int64_t d = 0; d < weight.dim() - 2; ++d) {
+    // From the end, since there may be no batch dimension.
+    const std::int64_t dim = d + 2 - weight.dim();
+    const Windows windows{.count = narrow.size(dim),
+                          .length = wide.size(dim),
+                          .taps = weight.size(dim),
+                          .stride = call.along("stride", d, 1),
+                          .padding = call.along("padding", d, 0),
+                          .dilation = call.along("dilation", d, 1)};
+    inside *= windows.share_of_taps_inside();
+    read *= windows.share_of_input_read();
+  }
+  if (inside < 1) work.masked_flops = work.flops * (1 - inside);
+  if (read < 1 && !transposed) work.partial_reads.emplace_back(image_argument(call), read * bytes_of(wide));
   return work;
 }
 
@@ -77,8 +108,9 @@ Arithmetic convolution_backward(const Call& call) {
   const int gradients = (call.wants(0) ? 1 : 0) + (call.wants(1) ? 1 : 0);
   Arithmetic work = gradients > 0 ? convolutions(gradients, call, call.first())
                                   : Arithmetic{.flops = elements(call.first())};
-  if (!call.wants(0)) work.partial_reads.emplace_back("weight", 0);
-  if (!call.wants(1)) work.partial_reads.emplace_back("input", 0);
+  // An empty batch gives gradients of zero.
+  if (!call.wants(0) || work.flops == 0) work.partial_reads.emplace_back("weight", 0);
+  if (!call.wants(1)) work.partial_reads.emplace_back(image_argument(call), 0);
   return work;
 }
 
@@ -88,40 +120,73 @@ Arithmetic attention(const Call& call) {
   const at::Tensor query = call.tensor("query");
   const auto queries = static_cast<double>(query.size(-2));
   const auto keys = static_cast<double>(call.tensor("key").size(-2));
-  const auto rows = static_cast<double>(c10::multiply_integers(query.sizes().slice(0, query.dim() - 1)));
-  const auto width = key_products * query.size(-1) + value_products * call.tensor("value").size(-1);
-  Arithmetic work = products(rows * keys * static_cast<double>(width), query);
-  if (call.flag("is_causal") && work.flops > 0) {
-    const double side = std::min(queries, keys);
-    const double visible = side * (side + 1) / 2 + (queries - side) * keys;
-    work.masked_flops = work.flops * (1 - visible / (queries * keys));
-  }
+  const auto heads = static_cast<double>(c10::multiply_integers(query.sizes().slice(0, query.dim() - 2)));
+  const auto width =
+      static_cast<double>(key_products * query.size(-1) + value_products * call.tensor("value").size(-1));
+  if (!call.flag("is_causal") || keys == 0) return products(heads * queries * keys * width, query);
+
+  // Query n sees the first n keys.
+  const double seen = std::min(queries, keys);
+  Arithmetic work = products(heads * (seen * (seen + 1) / 2 + (queries - seen) * keys) * width, query);
+  work.masked_flops = 0;
+  for (const std::string_view name : {"key", "value"})
+    work.partial_reads.emplace_back(name, bytes_of(call.tensor(name)) * seen / keys);
   return work;
 }
 
 // The rest: one FLOP for each arithmetic step or function of an element.
 
-Arithmetic steps(double count, const at::Tensor& operand) {
+Arithmetic flops_if_floating(double count, const at::Tensor& operand) {
   return {.flops = operand.is_floating_point() || operand.is_complex() ? count : 0};
 }
 
 template <int count>
 Arithmetic per_input(const Call& call) {
-  return steps(count * elements(call.first()), call.first());
+  return flops_if_floating(count * elements(call.first()), call.first());
 }
 
 /// For a backward operator that takes the input only for its shape.
 template <int count>
 Arithmetic per_gradient(const Call& call) {
-  Arithmetic work = steps(count * std::max(elements(call.first()), elements(call.output())), call.first());
+  Arithmetic work =
+      flops_if_floating(count * std::max(elements(call.first()), elements(call.output())), call.first());
   work.partial_reads = {{"self", 0}};
   return work;
 }
 
+bool is_named(const Call& call, std::string_view names) {
+  return std::ranges::count(text::split(names, ' '), call.name()) > 0;
+}
+
+bool has_number(const Call& call, std::string_view name, int number) {
+  const c10::IValue* value = call.find(name);
+  return value != nullptr && value->isScalar() && value->toScalar().equal(number);
+}
+
+/// Whether PyTorch knows from the dtype or a scalar that the result is the input.
+bool is_identity(const Call& call) {
+  const at::Tensor self = call.tensor("self");
+  if (!self.defined() || self.is_complex()) return has_number(call, "exponent", 1);
+  return has_number(call, "exponent", 1) || is_named(call, "conj_physical positive") ||
+         (!self.is_floating_point() && is_named(call, "round ceil floor trunc fix nan_to_num"));
+}
+
+/// Whether it knows likewise that the result is a constant.
+bool is_constant(const Call& call) {
+  const at::Tensor self = call.tensor("self");
+  if (!self.defined()) return is_named(call, "pow float_power") && has_number(call, "self", 1);
+  const bool whole = !self.is_floating_point() && !self.is_complex();
+  return has_number(call, "exponent", 0) || (!self.is_complex() && call.name() == "isreal") ||
+         (whole && is_named(call, "isfinite isinf isposinf isneginf")) ||
+         (self.scalar_type() == at::kBool && call.name() == "signbit");
+}
+
 Arithmetic elementwise(const Call& call) {
   if (!call.returns.front().isTensor()) return per_input<1>(call);
+  if (is_identity(call)) return {.idle = call.output().is_alias_of(call.tensor("self"))};
+  if (is_constant(call)) return {.partial_reads = {{"self", 0}, {"exponent", 0}}};
   const bool compares = call.output().scalar_type() == at::kBool && call.arguments.front().isTensor();
-  return steps(elements(call.output()), compares ? call.first() : call.output());
+  return flops_if_floating(elements(call.output()), compares ? call.first() : call.output());
 }
 
 /// With running statistics there is only a scale and a shift.
@@ -133,11 +198,22 @@ Arithmetic batch_norm(const Call& call) {
 }
 
 Arithmetic pool(const Call& call) {
-  const auto window = call.find("kernel_size")->toIntVector();
-  const std::size_t dimensions = call.schema.name().find("3d") != std::string::npos ? 3 : 2;
-  double count = elements(call.output());
-  for (std::size_t d = 0; d < dimensions; ++d) count *= static_cast<double>(window[d % window.size()]);
-  return steps(count, call.first());
+  const std::int64_t dimensions = call.name().find("3d") != std::string_view::npos ? 3 : 2;
+  double count = elements(call.output()), read = 1;
+  for (std::int64_t d = 0; d < dimensions; ++d) {
+    const std::int64_t taps = call.along("kernel_size", d, 1);
+    const Windows windows{.count = call.output().size(d - dimensions),
+                          .length = call.first().size(d - dimensions),
+                          .taps = taps,
+                          .stride = call.along("stride", d, taps),
+                          .padding = call.along("padding", d, 0),
+                          .dilation = call.along("dilation", d, 1)};
+    count *= static_cast<double>(taps) * windows.share_of_taps_inside();
+    read *= windows.share_of_input_read();
+  }
+  Arithmetic work = flops_if_floating(std::round(count), call.first());
+  if (read < 1) work.partial_reads = {{"self", read * bytes_of(call.first())}};
+  return work;
 }
 
 Arithmetic picked_loss(const Call& call) {
@@ -197,23 +273,40 @@ Arithmetic index_select(const Call& call) {
 }
 
 Arithmetic index_add(const Call& call) {
-  Arithmetic work = steps(elements(call.tensor("source")), call.first());
-  if (call.schema.name().ends_with('_')) work.partial_reads = index_select(call).partial_reads;
+  Arithmetic work = flops_if_floating(elements(call.tensor("source")), call.first());
+  if (call.in_place()) work.partial_reads = index_select(call).partial_reads;
   return work;
+}
+
+/// The indices, without those of the padding row, which a bag skips.
+at::Tensor unpadded_indices(const Call& call) {
+  const at::Tensor indices = call.tensor("indices").to(at::kCPU);
+  const c10::IValue* padding = call.find("padding_idx");
+  return padding == nullptr || padding->toInt() < 0 ? indices
+                                                    : indices.masked_select(indices.ne(padding->toInt()));
+}
+
+Arithmetic embedding_backward(const Call& call) {
+  const double terms = elements(unpadded_indices(call)) * static_cast<double>(call.first().size(-1));
+  return {.flops = terms,
+          .partial_reads = {{"grad_output", terms * static_cast<double>(call.first().itemsize())}}};
 }
 
 /// The first argument is the table, or the bags' gradient: both have rows of the embedding's width.
 Arithmetic bag_sums(const Call& call) {
-  const double terms = elements(call.tensor("indices")) * static_cast<double>(call.first().size(-1));
+  const double terms = elements(unpadded_indices(call)) * static_cast<double>(call.first().size(-1));
   return {.flops = (call.tensor("per_sample_weights").defined() ? 2 : 1) * terms};
 }
 
 Arithmetic embedding_bag(const Call& call) {
-  return {.flops = bag_sums(call).flops, .partial_reads = embedding(call).partial_reads};
+  return {.flops = bag_sums(call).flops,
+          .partial_reads = {{"weight", gathered_bytes(call.tensor("weight"), 0, unpadded_indices(call))}}};
 }
 
 Arithmetic bag_weights_backward(const Call& call) {
-  return {.flops = 2 * bag_sums(call).flops, .partial_reads = embedding(call).partial_reads};
+  Arithmetic work = embedding_bag(call);
+  work.flops *= 2;
+  return work;
 }
 
 /// In-place forms take the formula of their plain name. An operator that PyTorch defines through others, as
@@ -221,8 +314,16 @@ Arithmetic bag_weights_backward(const Call& call) {
 constexpr std::pair<Formula, std::string_view> formulas[] = {
     {matrix_product<0>, "mm bmm mv dot vdot _int_mm _scaled_mm"},
     {added_product, "addmm baddbmm addbmm addmv _addmm_activation"},
-    {convolution, "convolution _convolution"},
-    {convolution_backward, "convolution_backward"},
+    {convolution,
+     "convolution _convolution mkldnn_convolution _nnpack_spatial_convolution _slow_conv2d_forward "
+     "slow_conv3d_forward slow_conv_dilated2d slow_conv_dilated3d slow_conv_transpose2d "
+     "slow_conv_transpose3d "
+     "_conv_depthwise2d conv_depthwise3d cudnn_convolution cudnn_convolution_transpose "
+     "cudnn_convolution_relu "
+     "cudnn_convolution_add_relu miopen_convolution miopen_convolution_transpose "
+     "miopen_depthwise_convolution "
+     "miopen_convolution_relu miopen_convolution_add_relu"},
+    {convolution_backward, "convolution_backward _slow_conv2d_backward"},
     {attention<1, 1>,
      "_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
      "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention"},
@@ -267,7 +368,7 @@ constexpr std::pair<Formula, std::string_view> formulas[] = {
     {index_select, "index_select"},
     {index_add, "index_add"},
     {embedding_bag, "_embedding_bag _embedding_bag_forward_only"},
-    {per_input<1>, "embedding_dense_backward"},
+    {embedding_backward, "embedding_dense_backward"},
     {bag_sums, "_embedding_bag_backward _embedding_bag_dense_backward"},
     {bag_weights_backward, "_embedding_bag_per_sample_weights_backward"},
 

@@ -12,10 +12,12 @@ namespace opbench::cost {
 /// What one call does.
 struct Arithmetic {
   double flops = 0;
-  double masked_flops = 0;                      ///< The part of `flops` that a kernel may skip.
+  /// The part of `flops` that a kernel may skip. Set wherever there is a mask or padding.
+  std::optional<double> masked_flops;
   std::optional<c10::ScalarType> matrix_dtype;  ///< Set for matrix products, convolutions and attention.
   /// The bytes read of each argument that is not read whole. No more of it is then overwritten.
   std::vector<std::pair<std::string_view, double>> partial_reads;
+  bool idle = false;  ///< The call returns at once, and touches nothing.
 };
 
 using Formula = Arithmetic (*)(const Call&);

@@ -5,7 +5,7 @@
 namespace opbench::roofline {
 
 std::optional<Limit> limit_of(const protocol::PassMeasurement& pass, Ceilings& ceilings) {
-  if (!pass.bytes || !pass.bytes_read || pass.matrix_dtype == "mixed") return std::nullopt;
+  if (!(pass.bytes || pass.flops) || pass.matrix_dtype == "mixed") return std::nullopt;
   Limit limit;
   Seconds computing{};
   if (pass.flops) {
@@ -15,12 +15,17 @@ std::optional<Limit> limit_of(const protocol::PassMeasurement& pass, Ceilings& c
     if (!limit.flops_per_second) return std::nullopt;
     computing = Seconds(pass.unmasked_flops.value_or(*pass.flops) / *limit.flops_per_second);
   }
-  // Memory that is both read and written takes its room in a cache once.
-  const Rates bandwidth = ceilings.bandwidth(*pass.bytes - pass.bytes_in_place.value_or(0));
-  if (bandwidth.bytes_read <= 0) return std::nullopt;
-  // Reading alone can be slower than reading and writing at once.
-  const Seconds moving(std::max(*pass.bytes / bandwidth.bytes, *pass.bytes_read / bandwidth.bytes_read));
-  limit.bytes_per_second = *pass.bytes / moving.count();
+  // A config may state FLOPs alone, and its bytes do not say how many are read.
+  Seconds moving{};
+  if (pass.bytes) {
+    // Memory that is both read and written takes its room in a cache once.
+    const Rates bandwidth = ceilings.bandwidth(*pass.bytes - pass.bytes_in_place.value_or(0));
+    if (bandwidth.bytes_read <= 0) return std::nullopt;
+    // Reading alone can be slower than reading and writing at once.
+    moving =
+        Seconds(std::max(*pass.bytes / bandwidth.bytes, pass.bytes_read.value_or(0) / bandwidth.bytes_read));
+    limit.bytes_per_second = *pass.bytes / moving.count();
+  }
   limit.bound = computing > moving ? Resource::compute : Resource::memory;
   limit.limit_ms = Milliseconds(std::max(computing, moving)).count();
   return limit;

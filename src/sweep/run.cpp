@@ -9,6 +9,7 @@
 
 #include "os/host.h"
 #include "os/interrupt.h"
+#include "results/peak_rates.h"
 #include "spec/syntax/operator_log.h"
 #include "sweep/case_files.h"
 #include "sweep/progress.h"
@@ -164,6 +165,9 @@ class Run {
       row.error = error.what();
     }
     row.subject = std::move(request.subject);
+    const auto impossible = results::impossible_rates(row.measurement, row.subject, worker.info(),
+                                                      options_.worker.setup, options_.settings);
+    std::ranges::copy(impossible, std::back_inserter(row.measurement.warnings));
     return row;
   }
 

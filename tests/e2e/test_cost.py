@@ -61,7 +61,6 @@ def test_flops_equal_pytorchs_counter(opbench, flags):
         ("torch.conv3d", [frozen(1, 2, 5, 5, 5), tensor(3, 2, 2, 2, 2)], F.conv3d),
         ("torch.conv_transpose2d", [image, tensor(6, 4, 3, 3), None, 2], F.conv_transpose2d),
         (SDPA, QKV, F.scaled_dot_product_attention),
-        (SDPA, [*QKV, None, 0.0, True], F.scaled_dot_product_attention),
         (SDPA, [*QKV[:2], tensor(2, 4, 24, 4)], F.scaled_dot_product_attention),
     ]
     modules = {

@@ -2,6 +2,8 @@
 
 #include <c10/core/GradMode.h>
 
+#include <algorithm>
+
 #include "runtime/inputs/dtype.h"
 #include "runtime/timing/launcher.h"
 
@@ -25,14 +27,25 @@ std::optional<cost::Cost> count_one_call(const Workload& workload, protocol::Pas
   return total_of(counter, pass, timed.operands(), tensors_in(stack));
 }
 
+/// A view moves nothing, and has no rate to show.
+bool moves_data(const cost::Cost& cost) { return cost.bytes_read + cost.bytes_written > 0; }
+
+/// What a kernel that states its FLOPs most likely computes in.
+std::optional<std::string> narrowest_floating_dtype(const Workload& workload) {
+  auto operands = timing::operands_of(workload);
+  std::erase_if(operands,
+                [](const at::Tensor& tensor) { return !tensor.is_floating_point() || tensor.dim() == 0; });
+  if (operands.empty()) return std::nullopt;
+  return inputs::name_of(std::ranges::min(operands, {}, &at::Tensor::itemsize).scalar_type());
+}
+
 void record(const cost::Cost& cost, protocol::PassMeasurement& pass) {
-  // A view moves nothing, and has no rate to show.
-  if (cost.bytes_read + cost.bytes_written == 0) return;
+  if (!moves_data(cost)) return;
   pass.bytes = cost.bytes_read + cost.bytes_written;
   pass.bytes_read = cost.bytes_read;
   if (cost.bytes_in_place > 0) pass.bytes_in_place = cost.bytes_in_place;
   if (cost.flops > 0) pass.flops = cost.flops;
-  if (cost.unmasked_flops < cost.flops) pass.unmasked_flops = cost.unmasked_flops;
+  pass.unmasked_flops = cost.unmasked_flops;
   if (const auto dtype = cost.matrix_dtype) {
     pass.matrix_dtype = dtype == c10::ScalarType::Undefined ? "mixed" : inputs::name_of(*dtype);
   }
@@ -57,16 +70,43 @@ void CostObserver::returned(const timing::Launcher& launcher) {
   next_.returned(launcher);
 }
 
+std::optional<cost::Cost> CostObserver::cost_of(Workload workload, protocol::Pass pass) const {
+  // Compiled code calls few operators, and stands for all those of its source.
+  const bool compiled = static_cast<bool>(workload.eager_call);
+  if (compiled) workload.call = workload.eager_call;
+  const auto& [watched, first] = passes_[static_cast<int>(pass)];
+  if (!watched || compiled) return count_one_call(workload, pass, settings_);
+  if (!first || !moves_data(*first) || !workload.dispatcher_name.empty()) return first;
+  // A model may do more in its first calls, or in its last. The times are sure to hold only the lesser work.
+  const auto last = count_one_call(workload, pass, settings_);
+  const auto size = [](const cost::Cost& cost) {
+    return std::pair(cost.flops, cost.bytes_read + cost.bytes_written);
+  };
+  return last && size(*first) < size(*last) ? first : last;
+}
+
+void CostObserver::add_stated(const Workload& workload, protocol::PassMeasurement& forward) const {
+  const auto unless_zero = [](double count) { return count > 0 ? std::optional(count) : std::nullopt; };
+  if (stated_flops_) {
+    forward.flops = unless_zero(*stated_flops_);
+    forward.unmasked_flops.reset();
+    if (!forward.matrix_dtype) forward.matrix_dtype = narrowest_floating_dtype(workload);
+  }
+  if (stated_bytes_) {
+    forward.bytes = unless_zero(*stated_bytes_);
+    forward.bytes_read = forward.bytes_in_place = std::nullopt;
+  }
+}
+
 void CostObserver::add_costs(const Workload& workload, protocol::Measurement& measurement) {
-  if (!cost::may_have_formula(workload.dispatcher_name)) return;
   for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
-    if (measurement.of(pass).samples().empty()) continue;
-    const auto& [watched, seen] = passes_[static_cast<int>(pass)];
-    const auto cost = watched ? seen : count_one_call(workload, pass, settings_);
+    if (measurement.of(pass).samples().empty() || !cost::may_have_formula(workload.dispatcher_name)) continue;
+    const auto cost = cost_of(workload, pass);
     // What is known of a backward pass may be only its plumbing, if the forward pass is unknown.
-    if (!cost) return;
+    if (!cost) break;
     record(*cost, measurement.of(pass));
   }
+  if (!measurement.forward.samples().empty()) add_stated(workload, measurement.forward);
 }
 
 }  // namespace opbench::worker

@@ -7,16 +7,17 @@
 #include "ops/cost/counter.h"
 #include "protocol/measurement.h"
 #include "runtime/timing/observer.h"
+#include "spec/case/case.h"
 
 namespace opbench::worker {
 
 /// Finds the FLOPs and bytes of each pass. Where a warm-up sample is one call, it watches the first, so that
-/// a heavy case is not run again to be counted. No measured sample is ever watched.
+/// a heavy operator is not run again to be counted. No measured sample is ever watched.
 class CostObserver : public timing::Observer {
  public:
   /// Passes all that it is told on to `next`.
-  CostObserver(const protocol::Settings& settings, timing::Observer& next)
-      : settings_(settings), next_(next) {}
+  CostObserver(const spec::Case& subject, const protocol::Settings& settings, timing::Observer& next)
+      : stated_flops_(subject.flops), stated_bytes_(subject.bytes), settings_(settings), next_(next) {}
 
   void prepared(timing::Phase phase, protocol::Pass pass, const timing::Launcher& launcher) override {
     next_.prepared(phase, pass, launcher);
@@ -32,7 +33,7 @@ class CostObserver : public timing::Observer {
   /// Makes it watch no call, where no cost is wanted.
   void stand_aside() { passes_.fill({.watched = true}); }
 
-  /// Gives each pass that was timed its cost, where formulas exist. Runs those that it has not watched.
+  /// Gives each pass that was timed its cost, where formulas exist or the case states it. It may make a call.
   void add_costs(const Workload& workload, protocol::Measurement& measurement);
 
  private:
@@ -41,6 +42,10 @@ class CostObserver : public timing::Observer {
     std::optional<cost::Cost> cost;
   };
 
+  std::optional<cost::Cost> cost_of(Workload workload, protocol::Pass pass) const;
+  void add_stated(const Workload& workload, protocol::PassMeasurement& forward) const;
+
+  std::optional<double> stated_flops_, stated_bytes_;
   const protocol::Settings& settings_;
   timing::Observer& next_;
   std::optional<cost::Counter> counter_;

@@ -43,7 +43,7 @@ MeasuredCase::MeasuredCase(const spec::Case& subject, const protocol::Settings& 
       ranges_(capture::ranges_for(subject)),
       attention_(settings_, *ranges_),
       outputs_(attention_),
-      costs_(settings_, outputs_) {
+      costs_(subject, settings_, outputs_) {
   const KeepingWarnings keeping(&kept_);
   const auto make = [&] {
     before_set();

@@ -92,6 +92,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
   const std::map<cudaDeviceAttr, int> known{
       {cudaDevAttrClockRate, core_mhz * 1000},
+      {cudaDevAttrMemoryClockRate, 1'000'000},
+      {cudaDevAttrGlobalMemoryBusWidth, static_cast<int>(bytes_per_nanosecond) * 8 / 2},
       {cudaDevAttrMultiProcessorCount, multiprocessors},
       {cudaDevAttrMaxSharedMemoryPerBlockOptin, 163 << 10},
       {cudaDevAttrMaxSharedMemoryPerMultiprocessor, 163 << 10},

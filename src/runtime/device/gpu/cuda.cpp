@@ -47,10 +47,10 @@ void* nvml_handle(const Card& card) {
 void add_nvml_facts(Card& card) {
   void* const handle = nvml_handle(card);
   if (!handle) return;
-  std::array<char, 96> words{};
-  const auto room = static_cast<unsigned>(words.size());
-  if (nvml("nvmlSystemGetDriverVersion", words.data(), room)) card.driver_release = words.data();
-  if (nvml("nvmlDeviceGetUUID", handle, words.data(), room)) card.uuid = words.data();
+  std::array<char, 96> reply{};
+  const auto room = static_cast<unsigned>(reply.size());
+  if (nvml("nvmlSystemGetDriverVersion", reply.data(), room)) card.driver_release = reply.data();
+  if (nvml("nvmlDeviceGetUUID", handle, reply.data(), room)) card.uuid = reply.data();
   if (unsigned milliwatts = 0; nvml("nvmlDeviceGetEnforcedPowerLimit", handle, &milliwatts))
     card.power_limit_w = milliwatts / 1e3;
   // Given no room for the processes, NVML says how many there are.
@@ -107,6 +107,9 @@ Card describe(int index) {
             .max_clock_mhz = attribute(cudaDevAttrClockRate, index) / 1e3,
             .event_resolution_ms = 0.0005,
             .compute_mode = compute_mode_name(attribute(cudaDevAttrComputeMode, index))};
+  // In kHz and bits, with two transfers a cycle.
+  card.memory_bytes_per_second = 2e3 * attribute(cudaDevAttrMemoryClockRate, index) *
+                                 attribute(cudaDevAttrGlobalMemoryBusWidth, index) / 8;
   // A MIG instance is named as in "NVIDIA A100-SXM4-40GB MIG 1g.5gb".
   constexpr std::string_view mig = " MIG ";
   if (const auto at = card.name.find(mig); at != std::string::npos)

@@ -20,13 +20,13 @@ struct Card {
   double max_clock_mhz = 0, event_resolution_ms = 0;
   std::string compute_mode;  ///< "default", "exclusive-thread", "prohibited" or "exclusive-process".
   std::optional<std::string> driver_release, uuid, mig_profile;
-  std::optional<double> power_limit_w;
+  std::optional<double> power_limit_w, memory_bytes_per_second;
   std::optional<int> other_processes;
 };
 OPBENCH_JSON_FIELDS(Card, vendor, name, architecture, bus_id, multiprocessors, runtime_version,
                     driver_version, memory_bytes, l2_bytes, last_level_cache_bytes, max_clock_mhz,
                     event_resolution_ms, compute_mode, driver_release, uuid, mig_profile, power_limit_w,
-                    other_processes)
+                    memory_bytes_per_second, other_processes)
 
 /// CUDA and HIP number their compute modes alike.
 inline std::string compute_mode_name(std::size_t mode) {
