@@ -148,16 +148,23 @@ class EarlierRuns {
 
 }  // namespace
 
-Options as_begun(Options options) {
-  const std::filesystem::path& file = options.destination.file;
-  if (!options.destination.resume || !options.settings.new_values() || !is_regular_file(file)) return options;
+bool predates_new_values(const std::filesystem::path& file) try {
+  bool found = false;
   const auto note = [&](const results::Row& row) {
-    options.settings.same_values |= !row.header->line_read.at("run_options").contains("same_values");
+    found |= !row.header->line_read.at("run_options").contains("same_values");
   };
-  results::scan(file, {.row = note, .quiet = true});
-  if (options.settings.same_values)
+  if (is_regular_file(file)) results::scan(file, {.row = note, .quiet = true});
+  if (found)
     spdlog::info("{} was begun when every call got the same values, so it goes on with --same-values",
                  file.string());
+  return found;
+} catch (const InputError&) {
+  return false;  // The run that resumes it says what is wrong with it.
+}
+
+Options as_begun(Options options) {
+  if (options.destination.resume && options.settings.new_values())
+    options.settings.same_values = predates_new_values(options.destination.file);
   return options;
 }
 

@@ -31,7 +31,9 @@ struct Resumed {
   std::uint64_t failed_timings = 0, failed_follow_ups = 0;  ///< Those that are not tried again.
 };
 
-/// `options`, but with the same values in every call if they resume a sweep from before there was a choice.
+/// Whether a result file has rows from before calls could get new values. It says so in the log.
+bool predates_new_values(const std::filesystem::path& file);
+/// `options`, but with the same values in every call if they resume such a file.
 Options as_begun(Options options);
 
 /// Checks that a run with `header` can add to the file, and is empty unless it resumes. Throws InputError.

@@ -9,6 +9,7 @@
 #include "results/merge.h"
 #include "spec/case/device.h"
 #include "sweep/case_files.h"
+#include "sweep/resume.h"
 
 namespace opbench::sweep {
 namespace {
@@ -50,6 +51,11 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
              std::max<int>(1, static_cast<int>(options.devices.size()));
   if (spec::device_type(options.worker.setup.device) != "cpu" && !job.asks_for_gpu())
     spdlog::warn("the job asks for no GPU, and on most clusters will see none. Add -- --gpus=1");
+  std::vector<std::filesystem::path> shards(job.shards);
+  for (int index = 0; index < job.shards; ++index) shards[index] = job.shard_file(std::to_string(index));
+  // A task that has no file yet could not tell.
+  if (options.settings.new_values() && std::ranges::any_of(shards, predates_new_values))
+    job.run_command.emplace_back("--same-values");
   if (how == Submission::print) {
     out << job.script();
     std::filesystem::create_directories(job.folder);
@@ -59,8 +65,6 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
   if (options.destination.force) protect_inputs(sweep, options.worker);
   results::Writer output(file, options.destination.existing());
   check_operators_here(options.worker, chosen);
-  std::vector<std::filesystem::path> shards(job.shards);
-  for (int index = 0; index < job.shards; ++index) shards[index] = job.shard_file(std::to_string(index));
   if (std::ranges::any_of(shards, [](const auto& shard) { return exists(shard); }))
     spdlog::warn("{} holds results already. They are kept, and only what they lack is run",
                  job.folder.string());

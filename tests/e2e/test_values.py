@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 from cases import MISBEHAVING, calls, tensor
+from made_results import header as older_header
+from made_results import row, save
 
 
 def logging_to(name):
@@ -79,6 +81,20 @@ def test_an_older_sweep_resumes_with_the_same_values_and_a_newer_one_as_it_says(
     opbench(*run)
     assert taken(opbench, "a.log") == taken(opbench, "b.log") == taken(opbench, "c.log")
     assert recorded_same_values(opbench) == [None, True, True]
+
+
+def test_the_shards_that_an_older_job_never_began_get_the_same_values_too(opbench):
+    submit = (
+        "submit",
+        "-c",
+        opbench.config(logging_to("values.log")),
+        "--shards=2",
+        "--output=all.json",
+        "--print",
+    )
+    assert "--same-values" not in opbench(*submit).stdout
+    save(opbench, "all_shards/shard_0_of_2.json", older_header(), row("log_values", 4, 1))
+    assert "--same-values" in opbench(*submit).stdout
 
 
 def test_the_sides_of_ab_get_the_same_values_and_none_twice(opbench):
