@@ -78,6 +78,10 @@ void ComparedCase::count_work(Sides& sides) {
       pass.row.flops = counted.of(pass.row.pass).flops;
       pass.row.bytes = counted.of(pass.row.pass).bytes;
     }
+    work = {.measurement = counted,
+            .settings = settings_,
+            .workers = {sides.worker(side_a).info(), sides.worker(side_b).info()},
+            .setups = {sides.worker(side_a).options().setup, sides.worker(side_b).options().setup}};
   } catch (const client::RequestError& error) {
     spdlog::warn("{} has no rates: {}", results::full_id(cases()[side_a]), first_line(error.what()));
   }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "compare/compared_pass.h"
+#include "compare/counted_work.h"
 #include "numerics/tolerance.h"
 
 namespace opbench::compare {
@@ -25,6 +27,7 @@ class ComparedCase {
 
   std::vector<ComparedPass> passes;
   bool counts_work = false;  ///< Only one of a baseline's variants has to.
+  std::optional<CountedWork> work;
 
  private:
   void check_outputs(Sides& sides);

@@ -104,6 +104,7 @@ class Comparer {
           if (!pass.exists()) continue;
           Comparison& row = found.rows.emplace_back(pass.result());
           if (pass.lacks_verdict()) row.note = open_note;
+          if (first->work) first->work->warn_of_impossible_rates(c.cases(), row);
           found.failed |= row.status == Pairing::failed_a || row.status == Pairing::failed_both;
         }
         absent += found.rows.size() == before ? 1 : 0;

@@ -154,6 +154,23 @@ def test_peak_memory_is_the_operands_and_the_workspace_stands_apart(gpu, flags):
     assert row["stats"]["forward"]["workspace_mib"] > 1
 
 
+@pytest.mark.parametrize("flags", [["--cuda-graph"], ["--rotate=2"]])
+def test_new_values_are_in_no_sample_and_in_no_peak(gpu, flags):
+    new, same = (gpu.call(MM, "-b", *flags, *values) for values in ([], ["--same-values"]))
+    for which in ("forward", "backward"):
+        for name in ("time", "device_time", "gpu.memory"):
+            assert series(new, name, which) == pytest.approx(series(same, name, which), rel=1e-6)
+
+
+def test_a_rate_beyond_the_cards_memory_is_impossible(gpu):
+    # The stand-in's products take no time to read their operands.
+    row = gpu.call("torch.mm bfloat16[1,8192] bfloat16[8192,8192]", "--no-grad")
+    assert any(
+        "from memory is more than this GPU can reach, which is at most 2.56 TB/s" in w
+        for w in row["warnings"]
+    )
+
+
 def test_rotation_fills_the_cache_twice(gpu):
     row = gpu.call(MM, "--rotate", "--exec-mode=continuous")
     calls = row["stats"]["forward"]["calls_per_sample"]

@@ -163,3 +163,12 @@ def test_variants_and_settings_are_alternatives(opbench):
 def test_a_training_steps_total_is_not_called_forward(opbench):
     file = save(opbench, "r.json", header(), part("aten::gelu", 0, 1), part("aten::gelu_backward", 0, 2))
     assert totals(opbench, file) == ["time: 3.00 ms"]
+
+
+def test_ab_holds_variants_to_their_baselines_work(opbench):
+    entries = [{"args": [X], "flops": flops} for flops in (100, 1e15)]
+    config = opbench.config({"torch.neg": {"config": [{"input": entries}]}})
+    rows = opbench.json(
+        "ab", "-c", config, "--variant=torch.abs", "--no-check", "--max-time=0.01", status=None
+    )
+    assert ["impossible rate" in str(row["warning"]) for row in rows] == [False, True]
