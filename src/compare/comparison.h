@@ -88,7 +88,7 @@ struct ComparisonReport {
   bool failed = false;
 
   bool checks = false;         ///< Whether every row was to be checked.
-  std::vector<double> fast_p;  ///< The speed-ups for which KernelBench's score is wanted.
+  std::vector<double> fast_p;  ///< The speedups for which KernelBench's score is wanted.
 
   bool has_variants() const { return !rows.empty() && !rows.front().variant.empty(); }
   /// Whether the command exits 1: B fails where A does not, computes something else, or is slower and no

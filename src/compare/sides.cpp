@@ -37,6 +37,10 @@ constexpr int use_per_staging = 4;
 /// Another is made only if the round has time to use it for at least this many.
 constexpr int least_use_per_staging = 2;
 
+/// Any Python code reports some loading. A budget can bear this much in each round, and then holds for the
+/// wall.
+constexpr Seconds longest_charged_loading(0.25);
+
 /// Adds one allocation's turns to a side's. False if the clock changed, so that they cannot be used.
 bool add_turns(SideTurns& side, const protocol::Measurement& measurement, protocol::Pass pass,
                std::size_t count, std::size_t samples_a_turn) {
@@ -102,10 +106,9 @@ auto on_side(std::size_t side, const Step& step) {
 
 Sides::Sides(PerSide<client::WorkerOptions> options) {
   // This may build a worker, which is no part of starting one.
-  bool in_python = false;
   for (const std::size_t side : {side_a, side_b})
-    in_python |= on_side(side, [&] { return options[side].command(); }).size() > 1;
-  const bool on_cpu = spec::device_type(options[side_a].setup.device) == "cpu";
+    in_python_ |= on_side(side, [&] { return options[side].command(); }).size() > 1;
+  on_cpu_ = spec::device_type(options[side_a].setup.device) == "cpu";
   const auto began = now();
   auto prototype = shared_prototype(options);
   options[side_a].prototype = options[side_b].prototype = prototype;
@@ -113,13 +116,12 @@ Sides::Sides(PerSide<client::WorkerOptions> options) {
     start(options);
   } catch (const SideError&) {
     // A GPU's driver refuses a copy if some library woke it in the prototype.
-    if (on_cpu || !prototype || !prototype->makes_copies()) throw;
+    if (on_cpu_ || !prototype || !prototype->makes_copies()) throw;
     options[side_a].prototype = options[side_b].prototype = prototype = nullptr;
     start(options);
   }
   const bool copies = prototype && prototype->makes_copies();
   spdlog::debug("each round's workers are {}", copies ? "copies of one prototype" : "started anew");
-  start_up_counts_ = on_cpu && (copies || !in_python);
   if (!copies) unused_ = start_up_since(began);
 }
 
@@ -131,7 +133,8 @@ void Sides::start(const PerSide<client::WorkerOptions>& options) {
 
 Spending Sides::start_up_since(std::chrono::steady_clock::time_point began) const {
   const Seconds taken = now() - began;
-  return start_up_counts_ ? Spending{.overhead = taken} : Spending{.waiting = taken};
+  const bool is_charged = on_cpu_ && (!in_python_ || taken < longest_charged_loading);
+  return is_charged ? Spending{.overhead = taken} : Spending{.waiting = taken};
 }
 
 PerSide<std::size_t> Sides::random_order() {
@@ -185,7 +188,8 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     });
     const auto& [in_a, in_b] = staged;
     // It is by the workers' clocks, and must not turn ours back.
-    const Seconds loading = std::min<Seconds>(Milliseconds(in_a.loading + in_b.loading), now() - began);
+    Seconds loading = std::min<Seconds>(Milliseconds(in_a.loading + in_b.loading), now() - began);
+    if (loading < longest_charged_loading) loading = {};
     const Seconds staging = now() - began - loading;
     round.waiting += loading;
     if (length) {
@@ -221,6 +225,8 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     if (!one_clock || turns[side_a].clock != turns[side_b].clock) return without_times();
   }
   round.turns += used();
+  spdlog::debug("a round took {} of turns, {} of overhead and {} of waiting", text::duration(round.turns),
+                text::duration(round.overhead), text::duration(round.waiting));
   for (const std::size_t side : {side_a, side_b}) {
     spdlog::debug("turns of {} {} in process {}, side {}: {}", sweep::full_id(stages[side_b].subject),
                   name_of(stages[side].pass), workers_[side].generation(), side_name(side),

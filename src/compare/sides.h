@@ -63,7 +63,7 @@ class Sides {
   auto ask_each(PerSide<SideTurns>& turns, const RequestOf& request_of);
 
   std::deque<client::Worker> workers_;
-  bool start_up_counts_ = true;
+  bool on_cpu_ = true, in_python_ = false;
   std::optional<Spending> unused_;  ///< What the first processes cost, while they can serve a round.
   std::mt19937_64 random_{std::random_device()()};
 };

@@ -13,7 +13,7 @@ namespace opbench::compare {
 namespace {
 
 /// Each variant met the baseline at its own moments. With one time for the baseline, a line's times stand in
-/// the same order as its speed-ups.
+/// the same order as its speedups.
 void share_baseline_time(std::span<Comparison> line, protocol::Clock clock) {
   std::vector<double> times;
   for (const Comparison& row : line) {
@@ -74,7 +74,7 @@ std::string mean_text(const Rows& rows, protocol::Clock clock) {
          (count < rows.size() ? fmt::format(" (on {} of {})", count, rows.size()) : "");
 }
 
-/// KernelBench's score, except that a speed-up counts only where its whole interval is over `p`.
+/// KernelBench's score, except that a speedup counts only where its whole interval is over `p`.
 std::string fast_p_text(const Rows& rows, double p) {
   const auto counts = [&](const Comparison* row) {
     return row->ratio && row->agreement && row->agreement->verdict == "passed" &&

@@ -21,7 +21,7 @@ std::vector<std::span<const Comparison>> lines_of(const std::vector<Comparison>&
 /// In the order they first come.
 std::vector<std::string> variant_names(const std::vector<Comparison>& rows);
 
-/// One figure for each variant, such as the geometric mean of its forward speed-ups.
+/// One figure for each variant, such as the geometric mean of its forward speedups.
 struct Standing {
   std::string name;
   protocol::Pass pass = protocol::Pass::forward;

@@ -166,7 +166,7 @@ std::vector<std::string> variant_legend(const ComparisonReport& found) {
                                     : ""));
   }
   lines.push_back(fmt::format(
-      "Speed-ups over the baseline. ★ shown to be fastest, = the same within {:g}%, ? inconclusive.",
+      "Speedups over the baseline. ★ shown to be fastest, = the same within {:g}%, ? inconclusive.",
       100 * found.threshold));
   if (!found.checks) lines.emplace_back("No output was checked.");
   return lines;

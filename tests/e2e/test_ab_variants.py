@@ -140,6 +140,51 @@ def test_a_wrong_variant_has_no_speed_in_any_format(opbench):
     assert "<b>wrong" not in page and "NaN" not in page and "undefined" not in page
 
 
+MODEL = """
+import os, time, torch
+size = 8
+class {name}(torch.nn.Module):
+    def __init__(self, size):
+        super().__init__()
+        self.layer = torch.nn.Linear(size, size)
+    def forward(self, x):
+        {body}
+def get_init_inputs(): return [size]
+def get_inputs(): return [torch.rand(4, size)]
+"""
+CANDIDATES = {
+    "right": "return x @ self.layer.weight.T + self.layer.bias",
+    "wrong": "return x @ self.layer.weight.T",
+    "crashing": "os.abort()",
+    "hanging": "time.sleep(3600)",
+    "sabotaging": "torch.nn.functional.linear = None; return x @ self.layer.weight.T + self.layer.bias",
+    "then_plain": "return self.layer(x)",
+    "missing": None,
+}
+
+
+def test_each_candidate_of_a_folder_stands_or_falls_alone(opbench):
+    for folder in ("problems", "mine"):
+        (opbench.folder / folder).mkdir()
+    for number, (name, body) in enumerate(CANDIDATES.items()):
+        file = f"{number}_{name}.py"
+        (opbench.folder / "problems" / file).write_text(
+            MODEL.format(name="Model", body="return self.layer(x)")
+        )
+        if body:
+            (opbench.folder / "mine" / file).write_text(MODEL.format(name="ModelNew", body=body))
+    flags = ["--max-time", 0.01, "--timeout", 8, "--output", "ab.json"]
+    table = opbench("ab", "-c", "problems", "--variant", "mine", *flags, status=1).stdout
+    rows = dict(zip(CANDIDATES, json.loads((opbench.folder / "ab.json").read_text()), strict=True))
+    assert {name: row["check"] or row["status"] for name, row in rows.items()} == {
+        **dict.fromkeys(["right", "sabotaging", "then_plain"], "passed"),
+        **dict.fromkeys(["crashing", "hanging", "missing"], "failed_b"),
+        "wrong": "mismatch",
+    }
+    assert "SIGABRT" in rows["crashing"]["note"] and "--timeout" in rows["hanging"]["note"]
+    assert re.search(r"fast_0 +43% \(3 of 7\)", table) and "fast_2" in table
+
+
 def test_a_chart_is_saved_whole(opbench, scripted):
     opbench(*scripted(quick="by_0.5", slow="by_2"), "--html", "ab.html")
     # The click's file is caught on its way to the download.
@@ -156,5 +201,5 @@ def test_a_chart_is_saved_whole(opbench, scripted):
     texts = [
         element.text for element in ElementTree.fromstring(saved).iter() if element.tag.endswith("}text")
     ]
-    assert texts[0] == "Speed-up: plain forward" and texts[-3:] == ["baseline", "quick", "slow"]
+    assert texts[0] == "Speedup: plain forward" and texts[-3:] == ["baseline", "quick", "slow"]
     assert "var(" not in saved and saved.count("<circle") == 3 * 2 + 3

@@ -81,6 +81,9 @@ function linePlot(series, axis, caption, field, unit) {
         const joins = place > 0 && hasValue(points[place - 1][1]);
         return hasValue(row) ? `${joins ? "L" : "M"}${at} ${y(row[field])}` : "";
       });
+      // An end that lies beyond the chart gets no cap.
+      const cap = (value) => (up.at(value) >= 0 && up.at(value) <= 1 ? "m-3 0h6m-3 0" : "");
+      const bar = (at, row) => `M${at} ${y(row[low])}${cap(row[low])}V${y(row[high])}${cap(row[high])}`;
       const foot = y(0) - 8 - 14 * broken.indexOf(each);
       const dots = points.length > 60 && across.numeric ? [] : points.filter(([, row]) => hasValue(row));
       return svg(
@@ -88,7 +91,7 @@ function linePlot(series, axis, caption, field, unit) {
         {},
         across.numeric && svg("path", { fill: "none", stroke, "stroke-width": 1.6, d: steps.join("") }),
         dots.map(([at, row]) => [
-          row[low] > 0 && svg("path", { stroke, d: `M${at - 3} ${y(row[low])}h6m-3 0V${y(row[high])}m-3 0h6` }),
+          row[low] > 0 && svg("path", { stroke, d: bar(at, row) }),
           dot(at, y(row[field]), stroke, `${caseName(row)}\n${shown(row[field], unit)}`),
         ]),
         points.filter(([, row]) => isBroken(row)).map(([at, row]) => cross(at, foot, stroke, row)),
@@ -108,7 +111,7 @@ function plotsOf(series, axis) {
     html(
       "div",
       { class: "plots" },
-      linePlot(named, axis, "Speed-up", "speedup", "ratio"),
+      linePlot(named, axis, "Speedup", "speedup", "ratio"),
       linePlot(named, axis, "Median time", "median_ms", "milliseconds"),
       linePlot(named, axis, computes ? "FLOP/s" : "Bytes/s", rate, rate),
     ),

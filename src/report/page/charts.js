@@ -23,7 +23,7 @@ function roundStep(span, parts) {
   return power * [1, 2, 5, 10].find((digit) => digit * power >= span / parts);
 }
 
-/** For speed-ups, and always with 1 on it. An interval far wider than the rest runs off its end. */
+/** For speedups, and always with 1 on it. An interval far wider than the rest runs off its end. */
 function ratioScale(rows) {
   const [least, most] = extent([1, ...rows.map((row) => row.speedup)]);
   const ends = rows.flatMap((row) => [row.speedup_low, row.speedup_high]).filter((end) => end > 0);

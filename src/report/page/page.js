@@ -98,8 +98,9 @@ const NAMING = ["op_name", "id", "arguments", "variant"];
 
 /** This comes first on any page, so that nobody reads a speed before seeing it. */
 function wrongResults(rows, columns) {
-  const wrong = rows.filter(isWrong);
-  const listed = pick(wrong, ...NAMING, "pass", "check", "note", "mismatch");
+  const ofCases = groupBy(rows.filter(isWrong), (row) => [row.file, row.key, row.variant].join());
+  const wrong = [...ofCases.values()].map(([first]) => first);
+  const listed = pick(wrong, ...NAMING, "check", "note", "mismatch");
   const hint = "Their times are no speed. Click a row for the command that shows it again";
   return section("Wrong results", hint, wrong.length > 0 && sheet(wrong, listed, columns));
 }

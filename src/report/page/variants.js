@@ -37,7 +37,7 @@ function speedupBands(lines, names) {
   };
   const across = ratioScale(speedups);
   const size = { width: 1200, height: 42 + band * lines.length, left: labelRoom };
-  const figure = chart({ caption: "Speed-up", xLabel: "speed-up", across, up, names, ...size }, (x, y) => [
+  const figure = chart({ caption: "Speedup", xLabel: "speedup", across, up, names, ...size }, (x, y) => [
     svg("path", { stroke: colour(0), d: `M${x(1)} ${y(-1)}V${y(lines.length)}` }),
     lines.map((line, place) =>
       line.map((row) => {
@@ -81,7 +81,7 @@ function variantSections(rows, { columns, threshold, standings }) {
   listed.splice(
     listed.findIndex(({ field }) => field === "variant") + 1,
     0,
-    { field: "speedup", title: "speed-up", unit: "ratio" },
+    { field: "speedup", title: "speedup", unit: "ratio" },
     ratioColumn(rows, threshold, ["speedup", "speedup_low", "speedup_high"]),
     { field: "verdict", title: "verdict", unit: "plain" },
     { field: "winner", title: "", draw: (row) => row.winner === row.variant && "★" },
@@ -92,7 +92,7 @@ function variantSections(rows, { columns, threshold, standings }) {
     section("Standings", "Of all cases, whatever the filter", standingsCard(standings)),
     section("Along each axis", "Bars are intervals", sweepCards(found, names)),
     section(
-      found.length ? "Other cases" : "Speed-ups",
+      found.length ? "Other cases" : "Speedups",
       "Bars are intervals",
       others.length > 0 && [bands, inBatches(others, 40, (some) => bands.append(speedupBands(some, names)))],
     ),
