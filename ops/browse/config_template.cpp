@@ -11,6 +11,7 @@
 #include "ops/catalog/names.h"
 #include "ops/torch_names/wrapper.h"
 #include "ops/workloads.h"
+#include "spec/case/python_name.h"
 #include "text/error.h"
 
 namespace opbench::ops {
@@ -223,6 +224,9 @@ std::string problem_with(const std::string& op_name, const Json& body) {
 }  // namespace
 
 protocol::ConfigTemplate config_template(const std::string& op_name) {
+  if (spec::python_name(op_name))
+    throw InputError(
+        "Python code has no schema to make a template from. docs/python.md has configs to copy.");
   if (const auto* registered = find_registered(op_name);
       registered != nullptr && !registered->op.example.empty()) {
     return {config_of(op_name, Json::parse(registered->op.example))};

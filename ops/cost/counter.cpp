@@ -107,8 +107,11 @@ class Counter::CallWatcher {
     if (!written) return std::nullopt;
     const Arithmetic& work = matrix_.matrix_dtype ? matrix_ : rest_;
     const auto unmasked = work.masked_flops ? std::optional(work.flops - *work.masked_flops) : std::nullopt;
+    std::size_t used = 0;
+    while (operands != nullptr && used < operands->size() && traffic_.uses((*operands)[used])) ++used;
     return Cost{
-        work.flops, unmasked, work.matrix_dtype, traffic_.bytes_read(), *written, traffic_.bytes_in_place()};
+        work.flops, unmasked, work.matrix_dtype, traffic_.bytes_read(), *written, traffic_.bytes_in_place(),
+        used};
   }
 
  private:

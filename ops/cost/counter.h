@@ -19,7 +19,8 @@ struct Cost {
   std::optional<c10::ScalarType> matrix_dtype;
   /// What the pass reads and did not make itself, and what it returns or overwrites. Each counts once.
   double bytes_read = 0, bytes_written = 0;
-  double bytes_in_place = 0;  ///< Memory that is among both.
+  double bytes_in_place = 0;      ///< Memory that is among both.
+  std::size_t operands_used = 0;  ///< How many come before the first that no operator read or wrote.
 };
 
 /// False if an operator, named as "aten::add.Tensor", is sure to have no cost. True for an empty name.

@@ -62,6 +62,12 @@ void Traffic::written(const at::Tensor& tensor, std::optional<double> bytes) {
 
 bool Traffic::knows(const at::Tensor& tensor) const { return buffers_.contains(identity(tensor)); }
 
+bool Traffic::uses(const at::Tensor& operand) const {
+  if (operand.numel() <= 1 || !operand.has_storage()) return true;
+  const auto found = buffers_.find(identity(operand));
+  return found != buffers_.end() && !(found->second.reads.empty() && found->second.writes.empty());
+}
+
 bool Traffic::read_only_from(const std::vector<at::Tensor>& operands) const {
   std::unordered_set<const void*> given;
   for (const at::Tensor& operand : operands) {

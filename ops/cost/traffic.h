@@ -24,6 +24,8 @@ class Traffic {
   /// Whether the pass was given `tensor` or was seen to make it.
   bool knows(const at::Tensor& tensor) const;
 
+  /// Whether the pass read or wrote any of an operand, or it has nothing to read.
+  bool uses(const at::Tensor& operand) const;
   /// Whether all that the pass read and did not make is among `operands`, or is a scalar.
   bool read_only_from(const std::vector<at::Tensor>& operands) const;
   double bytes_read() const;

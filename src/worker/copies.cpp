@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <string>
 
+#include "ops/hosted/object.h"
 #include "os/process.h"
 #include "protocol/channel.h"
 
@@ -40,6 +41,7 @@ void tell_python(const char* function) {
 /// and learn how it died, as with any worker. Returns its id, or nothing if there is none.
 std::string make_copy(std::vector<os::Descriptor> given, const std::function<int()>& serve) {
   auto [id, id_writer] = os::make_pipe();
+  if (hosted::is_hosted()) hosted::bridge().call("before_fork");
   std::fflush(nullptr);
   tell_python("PyOS_BeforeFork");
   const pid_t parent = fork();

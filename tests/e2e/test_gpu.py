@@ -325,6 +325,18 @@ def test_explain_names_the_kernel_under_its_operator(gpu):
     assert any("gemm" in line and "134 µs" in line for line in done.stdout.splitlines()), done.stdout
 
 
+def test_python_code_is_timed_as_an_operator_is(gpu):
+    (gpu.folder / "k.py").write_text("import torch\nclass Net(torch.nn.Linear): pass\n")
+    product = {"type": "tensor", "dtype": "float32", "shape": [1024, 1024]}
+    config = {
+        "lambda a, b: a @ b": {"config": [{"input": [{"args": [product, product]}]}]},
+        "k.py:Net": {"config": [{"build": [{"args": [1024, 1024, False]}], "input": [{"args": [product]}]}]},
+    }
+    for row in gpu.measure(config, "-b"):
+        assert series(row, "device_time") == exactly(MM_US + EVENTS_ADD, 2)
+        assert series(row, "device_time", "backward")[0] > 2 * MM_US / 1000
+
+
 def test_a_kernel_that_python_would_replace_is_named(gpu):
     assert "python override" in topics(gpu.call("torch.bmm float32[8,64,1] float32[8,1,64]"))
     assert "backward python override" in topics(gpu.call("torch.bmm float32[8,1,64] float32[8,64,64]", "-b"))

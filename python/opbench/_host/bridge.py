@@ -12,6 +12,7 @@ from .case import read_case
 from .nesting import odd_types_in as odd_types_in
 from .nesting import tensors_in as tensors_in
 from .nesting import values_in as values_in
+from .preloading import before_fork as before_fork
 from .tracing import NativeTracing as NativeTracing
 
 _HERE = os.path.dirname(__file__) + os.sep

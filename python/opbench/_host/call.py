@@ -4,13 +4,14 @@ import contextlib
 import copy
 import functools
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
-from . import compiling, nesting, sources
+from . import compiling, kernel_names, nesting, sources
 from .case import Case, split
 
 Function = Callable[..., Any]
@@ -25,7 +26,7 @@ class Call:
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = field(default_factory=dict)
     implementation: str = ""
-    eager: Function | None = None  # For counting FLOPs, where `function` may be compiled.
+    eager: Function | None = None  # For counting FLOPs, where `function` may run kernels of its own.
     own_arguments: tuple[torch.Tensor, ...] = ()  # The tensors among the arguments that C++ did not make.
     holders: tuple[Any, ...] = ()  # What holds its weights.
     with_globals: bool = False
@@ -63,9 +64,25 @@ def _in_float64() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def _for_counting() -> Iterator[None]:
+    """Compiled functions run as they were written. A Triton kernel fails, so that the call gets no count."""
+
+    def refuse(*_: Any, **__: Any) -> None:
+        raise RuntimeError("the work of a Triton kernel cannot be counted")
+
+    with kernel_names.triton_launches(lambda _: refuse) as undo:
+        if "torch._dynamo" in sys.modules:
+            undo.enter_context(torch.compiler.set_stance("force_eager"))
+        yield
+
+
 def _within(context: Callable[[], contextlib.AbstractContextManager[None]], function: Function) -> Function:
+    """For a call that is not the timed one. What it warns of, such as not being compiled, would mislead."""
+
     def call(*args: Any, **kwargs: Any) -> Any:
-        with context():
+        with context(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             return function(*args, **kwargs)
 
     return call
@@ -74,7 +91,7 @@ def _within(context: Callable[[], contextlib.AbstractContextManager[None]], func
 def build(case: Case, factory: Function) -> Any:
     """Seeded and on the CPU, so that every variant, device and reference gets the same weights."""
     sources.seed_generators(case.seed)
-    with _default_dtype(getattr(torch, case.weights)), torch.enable_grad():  # type: ignore[no-untyped-call]
+    with _default_dtype(getattr(torch, case.weights)), torch.enable_grad():
         built = factory()
     module = getattr(built, "__self__", built)
     if isinstance(module, torch.nn.Module):
@@ -94,8 +111,8 @@ def make_call(case: Case, log: compiling.CompileLog, target: Any, holders: tuple
     if case.compile:
         target = call.function = compiling.compiled(target, case.compile)
         call.implementation = f"torch.compile of {named.__qualname__}"
-    if "torch._dynamo" in sys.modules:
-        call.eager = _within(compiling.eagerly, target)
+    if "torch._dynamo" in sys.modules or "triton" in sys.modules:
+        call.eager = _within(_for_counting, target)
     return call
 
 

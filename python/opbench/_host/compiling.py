@@ -171,10 +171,3 @@ def callers_compilations_kept() -> Iterator[None]:
 
 def compiled(function: Callable[..., Any], mode: str) -> Callable[..., Any]:
     return torch.compile(function, mode=mode, dynamic=False)
-
-
-@contextlib.contextmanager
-def eagerly() -> Iterator[None]:
-    """Within it, compiled functions run as they were written."""
-    with torch.compiler.set_stance("force_eager") if _dynamo() else contextlib.nullcontext():
-        yield

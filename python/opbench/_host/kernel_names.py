@@ -7,15 +7,17 @@ slows a launch, so it is on only for the calls that a profiler watches.
 import contextlib
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
+Launch = Callable[..., Any]
+
 _undo = contextlib.ExitStack()
 
 
-def _in_range(run: Callable[..., Any]) -> Callable[..., Any]:
+def _in_range(run: Launch) -> Launch:
     def launch(kernel: Any, *args: Any, **kwargs: Any) -> Any:
         with torch._C._profiler._RecordFunctionFast(kernel.fn.__name__):
             return run(kernel, *args, **kwargs)
@@ -23,9 +25,23 @@ def _in_range(run: Callable[..., Any]) -> Callable[..., Any]:
     return launch
 
 
-def _replace(owner: Any, name: str, value: Any) -> None:
-    _undo.callback(setattr, owner, name, getattr(owner, name))
+@contextlib.contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    before = getattr(owner, name)
     setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
+
+
+def triton_launches(wrap: Callable[[Launch], Launch]) -> contextlib.ExitStack:
+    """Until the result is closed, Triton launches each kernel through what `wrap` makes of its own way."""
+    undo = contextlib.ExitStack()
+    for module, name in (("jit", "JITFunction"), ("interpreter", "InterpretedFunction")):
+        if kind := getattr(sys.modules.get(f"triton.runtime.{module}"), name, None):
+            undo.enter_context(_replaced(kind, "run", wrap(kind.run)))
+    return undo
 
 
 def switch(on: bool) -> None:
@@ -33,11 +49,9 @@ def switch(on: bool) -> None:
     _undo.close()
     if not on:
         return
-    for module, name in (("jit", "JITFunction"), ("interpreter", "InterpretedFunction")):
-        if kind := getattr(sys.modules.get(f"triton.runtime.{module}"), name, None):
-            _replace(kind, "run", _in_range(kind.run))
+    _undo.enter_context(triton_launches(_in_range))
     if "torch._dynamo" in sys.modules:
         # Inductor's C++ kernels are compiled with a range, and its Triton kernels open one under this flag.
         config = importlib.import_module("torch._inductor.config")
         _undo.enter_context(config.patch({"cpp.enable_kernel_profile": True}))
-        _replace(torch.autograd.profiler, "_is_profiler_enabled", True)
+        _undo.enter_context(_replaced(torch.autograd.profiler, "_is_profiler_enabled", True))

@@ -33,31 +33,27 @@ def _refuse(*_: object) -> NoReturn:
     raise _NeedsDriver
 
 
-def start() -> None:
-    """In the worker that the others are forked from."""
+def before_fork() -> None:
+    """In the parent. Not as a hook of os.fork, since the modules that it imports add such hooks."""
     global _shared_list
-    shared = _shared_list = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-    parent = os.getpid()
-    _listed.update(sys.modules)
-
-    def import_listed() -> None:
-        shared.seek(0)
-        names = [name for name in shared.read().decode().split() if name not in _listed]
-        if not names:
-            return
-        _listed.update(names)
-        with contextlib.ExitStack() as undo, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            for call in filter(vars(torch._C).__contains__, _DRIVER_CALLS):
-                undo.callback(setattr, torch._C, call, getattr(torch._C, call))
-                setattr(torch._C, call, _refuse)
-            # Each copy imports for itself whatever fails here, as generated modules do.
-            for name in ["torch._dynamo", *names]:
-                with contextlib.suppress(Exception, _NeedsDriver):
-                    importlib.import_module(name)
-        gc.freeze()
-
-    os.register_at_fork(before=lambda: import_listed() if os.getpid() == parent else None)
+    if _shared_list is None:
+        _shared_list = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        _listed.update(sys.modules)
+    _shared_list.seek(0)
+    names = [name for name in _shared_list.read().decode().split() if name not in _listed]
+    if not names:
+        return
+    _listed.update(names)
+    with contextlib.ExitStack() as undo, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for call in filter(vars(torch._C).__contains__, _DRIVER_CALLS):
+            undo.callback(setattr, torch._C, call, getattr(torch._C, call))
+            setattr(torch._C, call, _refuse)
+        # Each copy imports for itself whatever fails here, as generated modules do.
+        for name in ["torch._dynamo", *names]:
+            with contextlib.suppress(Exception, _NeedsDriver):
+                importlib.import_module(name)
+    gc.freeze()
 
 
 def report() -> None:

@@ -119,7 +119,7 @@ def _importing(name: str) -> Iterator[None]:
     """A switch that it sets would hold for every later case, while the results said otherwise."""
     seed_generators(0)
     before = switches.by_flag()
-    with switches.kept(), torch.enable_grad():  # type: ignore[no-untyped-call]
+    with switches.kept(), torch.enable_grad():
         yield
         changed = [flag for flag, value in switches.by_flag().items() if value != before[flag]]
     for flag in changed:

@@ -16,7 +16,7 @@ def main(library_dir: str, arguments: list[str]) -> int:
 
     # What `import torch` makes lasts as long as the process, and a collection that walks it takes 50 ms.
     gc.disable()
-    from . import bridge, library, preloading
+    from . import bridge, library
 
     gc.freeze()
     gc.enable()
@@ -27,9 +27,6 @@ def main(library_dir: str, arguments: list[str]) -> int:
     faulthandler.enable(all_threads=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-
-    if arguments == ["--copies"]:
-        preloading.start()
 
     argv = [b"opbench-worker", *map(os.fsencode, arguments)]
     # A file that parses its own command line must not find the worker's.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/hosted/object.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/timing/launcher.h"
 
@@ -72,10 +73,18 @@ void CostObserver::returned(const timing::Launcher& launcher) {
 
 std::optional<cost::Cost> CostObserver::cost_of(Workload workload, protocol::Pass pass) const {
   // Compiled code calls few operators, and stands for all those of its source.
-  const bool compiled = static_cast<bool>(workload.eager_call);
-  if (compiled) workload.call = workload.eager_call;
+  if (workload.eager_call) {
+    workload.call = workload.eager_call;
+    try {
+      return count_one_call(workload, pass, settings_);
+    } catch (const std::exception&) {
+      // It launches a Triton kernel, or does not fit in memory unfused. The times stand without a count.
+      hosted::take_raised_error();
+      return std::nullopt;
+    }
+  }
   const auto& [watched, first] = passes_[static_cast<int>(pass)];
-  if (!watched || compiled) return count_one_call(workload, pass, settings_);
+  if (!watched) return count_one_call(workload, pass, settings_);
   if (!first || !moves_data(*first) || !workload.dispatcher_name.empty()) return first;
   // A model may do more in its first calls, or in its last. The times are sure to hold only the lesser work.
   const auto last = count_one_call(workload, pass, settings_);
@@ -104,6 +113,10 @@ void CostObserver::add_costs(const Workload& workload, protocol::Measurement& me
     const auto cost = cost_of(workload, pass);
     // What is known of a backward pass may be only its plumbing, if the forward pass is unknown.
     if (!cost) break;
+    // Python code has handed that argument to a kernel of its own, and what was seen only prepared for it.
+    if (workload.writes_detected && pass == protocol::Pass::forward &&
+        cost->operands_used < tensors_in(workload.arguments).size())
+      break;
     record(*cost, measurement.of(pass));
   }
   if (!measurement.forward.samples().empty()) add_stated(workload, measurement.forward);
