@@ -431,7 +431,7 @@ def test_kernelbench_problems_and_candidates_run_unchanged(opbench):
         "problems/10_only_for_positive.py": PROBLEM,
         "problems/11_absent.py": PROBLEM,
         "mine/level_1_problem_2_sample_0_kernel.py": right,
-        "mine/10_only_for_positive.py": right.replace(".relu()", ".neg()"),
+        "mine/10_only_for_positive.py": right.replace(".relu()", ""),
     }
     for name, text in files.items():
         (opbench.folder / name).parent.mkdir(exist_ok=True)
