@@ -58,7 +58,7 @@ def measure(opbench: str, cases: int, disturbance: Disturbance, seeded: random.R
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--opbench", default="build/bin/opbench")
-    parser.add_argument("--cases", type=int, default=8000)
+    parser.add_argument("--cases", type=int, default=2400)
     args = parser.parse_args()
     seeded = random.Random(0)
     nights = [seeded.lognormvariate(0, 0.05) for _ in range(RUNS)]

@@ -215,7 +215,8 @@ def test_a_mismatch_has_no_speedup_and_no_sum_pools_variants(opbench):
     table = opbench("report", file).stdout
     assert "torch.mm|8|0|0@idle: mismatch: output 0 is zeros" in table
     assert (
-        "for baseline: 8.00 ms in 4 calls. 1 of its cases mismatch" in table and "for idle: 4.00 ms" in table
+        "variant=baseline: 8.00 ms in 4 calls. 1 of its cases mismatch" in table
+        and "variant=idle: 4.00 ms" in table
     )
     assert [each["mismatched"] for each in opbench.json("report", file, "--group", "variant")] == [1, 1]
 
