@@ -20,7 +20,7 @@ Object raised_exception() {
 
 }  // namespace
 
-Object::Object(std::string_view text)
+Object::Object(const std::string& text)
     : Object(returned(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"))) {}
 
 Object::Object(const std::vector<at::Tensor>& tensors) {

@@ -6,7 +6,6 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -30,7 +29,7 @@ class Object {
     if (object_ != nullptr) Py_DecRef(object_);
   }
 
-  explicit Object(std::string_view text);
+  explicit Object(const std::string& text);
   /// A tuple of the tensors themselves, not of copies.
   explicit Object(const std::vector<at::Tensor>& tensors);
   /// Takes over what a function of the C API returned. Null means that it raised.

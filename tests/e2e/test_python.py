@@ -427,7 +427,7 @@ def get_init_inputs():
 def test_kernelbench_problems_and_candidates_run_unchanged(opbench):
     right = PROBLEM.replace("class Model", "class ModelNew").replace("torch.relu(x[rows])", "x.relu()[rows]")
     files = {
-        "problems/2_right.py": PROBLEM,
+        "problems/2_right.py": "\ufeffbatch = 1\r\n" + PROBLEM.replace("batch, half = 4096,", "half ="),
         "problems/10_only_for_positive.py": PROBLEM,
         "problems/11_absent.py": PROBLEM,
         "mine/level_1_problem_2_sample_0_kernel.py": right,

@@ -67,7 +67,8 @@ struct Sweep::Configs {
     if (std::error_code absent; is_directory(path, absent)) {
       for (const auto& problem : problems_in(path)) add_file(problem);
     } else if (is_python_file(file)) {
-      add({file, problem_config(path.filename(), read_config_file(file), overrides)}, path.parent_path());
+      add({file, problem_config(path.filename(), to_utf8(read_config_file(file)), overrides)},
+          path.parent_path());
     } else {
       add_text(read_config_file(file), file == "-" ? "<stdin>" : file, path.parent_path());
     }
