@@ -7,8 +7,10 @@
 #include <c10/core/GradMode.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/function.h>
 
 #include <algorithm>
+#include <set>
 
 #include "runtime/inputs/draws.h"
 #include "runtime/python/interpreter.h"
@@ -35,6 +37,25 @@ at::Tensor gradient_for(const at::Tensor& output, const at::Generator& generator
   return drawn.to(output.device(), output.scalar_type()).sparse_mask(pattern);
 }
 
+/// Whether a gradient would get from some output to a leaf. An operator that was registered with no
+/// derivative leaves a node that only warns, and backward through that would be timed at the engine's idling.
+bool reach_a_leaf(const std::vector<at::Tensor>& outputs) {
+  std::vector<const torch::autograd::Node*> pending;
+  for (const auto& output : outputs) {
+    if (!output.grad_fn()) return true;
+    pending.push_back(output.grad_fn().get());
+  }
+  for (std::set<const torch::autograd::Node*> seen; !pending.empty();) {
+    const auto* const node = pending.back();
+    pending.pop_back();
+    if (node == nullptr || !seen.insert(node).second || node->name().ends_with("WarnNotImplemented"))
+      continue;
+    if (node->next_edges().empty()) return true;
+    for (const auto& edge : node->next_edges()) pending.push_back(edge.function.get());
+  }
+  return false;
+}
+
 bool is_dense(const at::Tensor& tensor) { return tensor.layout() == c10::kStrided && !tensor.is_nested(); }
 
 bool fits(const at::Tensor& gradient, const at::Tensor& output) {
@@ -47,6 +68,7 @@ Backward::Backward(const Workload& workload, std::uint64_t seed) : workload_(wor
   keep_differentiable(tensors_in(workload.arguments), inputs_);
   keep_differentiable(workload.state, inputs_);
   rebuild();
+  possible_ = !inputs_.empty() && reach_a_leaf(outputs_);
 }
 
 void Backward::rebuild() {

@@ -14,8 +14,8 @@ class Backward {
   /// Runs the forward pass once. Like any call, that overwrites the workload's mutated tensors.
   Backward(const Workload& workload, std::uint64_t seed);
 
-  /// Whether any output depends on an input that requires a gradient.
-  bool possible() const { return !outputs_.empty() && !inputs_.empty(); }
+  /// Whether any output depends on an input that requires a gradient, through operators that have one.
+  bool possible() const { return possible_; }
   /// Runs the forward pass again, for a new graph. The outputs' gradients follow the workload's draw.
   void rebuild();
   /// Makes now the pools that those gradients' later draws come from.
@@ -39,6 +39,7 @@ class Backward {
   std::uint64_t seed_;
   std::optional<std::uint64_t> gradients_draw_;
   Stack results_;
+  bool possible_ = false;
   std::vector<at::Tensor> inputs_, outputs_, output_gradients_;
 };
 

@@ -108,7 +108,7 @@ protocol::Measurement CaseTimer::measure(const std::function<void(protocol::Pass
     const auto timer = pass_timer(pass);
     if (!timer) {
       const auto* const why = workload().grad_mode
-                                  ? "no output depends on an input that requires a gradient"
+                                  ? "no output has a derivative by an input that requires a gradient"
                                   : "autograd is off, as it is for every in-place or out= call";
       result.warnings.push_back({"no backward", text::concat("there is nothing to differentiate, as ", why)});
       break;
