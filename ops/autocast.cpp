@@ -15,12 +15,18 @@ TORCH_API int decrement_nesting();
 
 namespace opbench::ops {
 
-void add_autocast(const spec::Case& c, const BuildOptions& options, Workload& workload) {
+std::optional<c10::ScalarType> autocast_dtype(const spec::Case& c, const BuildOptions& options) {
   using spec::Autocast;
   const Autocast wanted = c.settings.autocast.value_or(Autocast::off);
-  if (wanted == Autocast::off || options.reference) return;
+  if (wanted == Autocast::off || options.reference) return std::nullopt;
   const bool bfloat16 = wanted == Autocast::on ? options.device.is_cpu() : wanted == Autocast::bfloat16;
-  const c10::ScalarType dtype = bfloat16 ? c10::kBFloat16 : c10::kHalf;
+  return bfloat16 ? c10::kBFloat16 : c10::kHalf;
+}
+
+void add_autocast(const spec::Case& c, const BuildOptions& options, Workload& workload) {
+  const auto wanted = autocast_dtype(c, options);
+  if (!wanted) return;
+  const c10::ScalarType dtype = *wanted;
   for (auto* call : {&workload.call, &workload.eager_call}) {
     if (!*call) continue;
     *call = [plain = std::move(*call), device = options.device.type(), dtype](Stack& stack) {

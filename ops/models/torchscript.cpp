@@ -82,6 +82,7 @@ void rehearse_and_find_writes(const torch::jit::Module& module, Workload& worklo
   const auto held_before = held();
 
   rehearse(workload, device, 3);
+  workload.writes_detected = true;
 
   for (const auto& [tensor, values, writes] : watched) {
     if (tensor._version() == writes) continue;

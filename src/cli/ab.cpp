@@ -49,7 +49,7 @@ bool has_problems(const spec::Sources& sources) {
 void choose_checks(AbFlags& flags, const compare::Lineup& lineup) {
   compare::LiveOptions& options = flags.options;
   options.check |= lineup.has_variants() && !flags.no_check;
-  if (!options.check && (options.tolerance.rtol || options.tolerance.atol))
+  if (!options.check && (options.checking.tolerance.rtol || options.checking.tolerance.atol))
     throw InputError(flags.no_check ? "--rtol and --atol cannot go with --no-check"
                                     : "--rtol and --atol need --check");
   if (!options.fast_p.empty() && !lineup.has_variants())
@@ -70,6 +70,7 @@ Exit run_ab(const CLI::App& command, AbFlags flags) try {
     throw InputError("-i gives the samples in a turn, and must be 1 or more");
   const compare::Lineup lineup = compare::line_up(flags.lineup);
   choose_checks(flags, lineup);
+  flags.options.checking.command = command_to_repeat(command);
   compare::ComparisonReport expected;
   for (const auto& [a, b] : lineup.cases)
     expected.rows.push_back(compare::comparison_of(a, b, protocol::Pass::forward));
@@ -109,7 +110,7 @@ void add_ab(CLI::App& program) {
   auto* check = command.add_flag("--check", flags->options.check,
                                  "Compare the two sides' outputs too, as for variants");
   auto* no_check = command.add_flag("--no-check", flags->no_check, "Do not check variants")->excludes(check);
-  add_tolerance_flags(command, flags->options.tolerance);
+  add_tolerance_flags(command, flags->options.checking.tolerance);
   command
       .add_option("--fast-p", flags->options.fast_p,
                   "The share of cases that are right and over P times faster")

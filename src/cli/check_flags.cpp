@@ -1,7 +1,9 @@
 #include "cli/check_flags.h"
 
+#include <cerrno>
 #include <cmath>
 
+#include "cli/commands.h"
 #include "cli/run.h"
 #include "numerics/follow_ups.h"
 #include "roofline/follow_up.h"
@@ -21,20 +23,37 @@ void add_tolerance_flags(CLI::App& command, numerics::ToleranceFlags& flags) {
   add("--atol", flags.atol, "The absolute error to allow on top of that");
 }
 
+std::vector<std::string> command_to_repeat(const CLI::App& command) {
+  std::vector<std::string> left_out{"--filter",        "--shard",        "--resume-id", "--stop_id",
+                                    "--output",        "--force",        "--append",    "--resume",
+                                    "--output-prefix", "--retry-failed", "--format",    "--html",
+                                    "--dump",          "--roofline",     "--repeat",    "--bisect"};
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string& group = option->get_group();
+    if (group.ends_with("after the timing") || group.starts_with("Each profiler"))
+      left_out.push_back(option->get_name());
+  }
+  std::vector<std::string> words{program_invocation_name, command.get_name()};
+  std::ranges::move(words_of(command, left_out), std::back_inserter(words));
+  return words;
+}
+
 FollowUpMaker add_check_flags(CLI::App& command) {
   const auto options = std::make_shared<numerics::TensorOptions>();
-  command.add_flag("--check", options->check, "Compare outputs and gradients with float64 on the CPU");
-  add_tolerance_flags(command, options->tolerance);
+  command.add_flag("--check", options->check,
+                   "Look for wrong outputs and gradients, against float64 on the CPU");
+  add_tolerance_flags(command, options->checking.tolerance);
   const auto* dump =
       command.add_option("--dump", options->dump, "Store inputs, outputs and gradients in HDF5")
           ->type_name("FILE.h5f");
   const auto* roofline =
       command.add_flag("--roofline")->description("Measure the device's ceilings, and each case's share");
-  return [=](sweep::FollowUps& follow_ups) {
-    if (!options->check && (options->tolerance.rtol || options->tolerance.atol)) {
+  return [=, &command](sweep::FollowUps& follow_ups) {
+    if (!options->check && (options->checking.tolerance.rtol || options->checking.tolerance.atol)) {
       throw InputError("--rtol and --atol need --check");
     }
     if (dump->count() > 0 && options->dump.empty()) throw InputError("--dump needs a file's name");
+    options->checking.command = command_to_repeat(command);
     numerics::add_follow_ups(*options, follow_ups);
     if (roofline->as<bool>()) follow_ups.push_back(roofline::follow_up());
   };

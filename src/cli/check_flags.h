@@ -1,6 +1,8 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
 
 #include "numerics/tolerance.h"
 
@@ -8,5 +10,8 @@ namespace opbench::cli {
 
 /// --rtol and --atol.
 void add_tolerance_flags(CLI::App& command, numerics::ToleranceFlags& flags);
+
+/// The command that the user gave, less the flags that choose cases, write files or start profilers.
+std::vector<std::string> command_to_repeat(const CLI::App& command);
 
 }  // namespace opbench::cli

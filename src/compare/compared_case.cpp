@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "numerics/check.h"
-
 namespace opbench::compare {
 
 ComparedCase::ComparedCase(const PerSide<spec::Case>& cases, std::vector<ComparedPass> passes,
-                           const protocol::Settings& settings,
-                           const std::optional<numerics::ToleranceFlags>& tolerance)
-    : passes(std::move(passes)), cases_(&cases), settings_(settings), tolerance_(tolerance) {}
+                           const protocol::Settings& settings, numerics::Referee* referee)
+    : passes(std::move(passes)), cases_(&cases), settings_(settings), referee_(referee) {}
 
 void ComparedCase::run_round(ComparedPass& pass, Sides& sides, const Spending& start_up) {
-  pass.run_round(sides, start_up, [](std::size_t, protocol::Pass) { return std::nullopt; });
+  pass.run_round(sides, start_up, [&](std::size_t side, protocol::Pass timed) {
+    return referee_ != nullptr && !followed_up_ ? referee_->spot_checks(side, cases()[side_b], timed)
+                                                : std::nullopt;
+  });
   const Comparison& row = pass.row;
   if (!row.has_failed()) return;
   if (!row.variant.empty()) spdlog::warn("{} {}", results::full_id(cases()[side_b]), row.note);
@@ -31,7 +31,7 @@ void ComparedCase::run_round(ComparedPass& pass, Sides& sides, const Spending& s
 void ComparedCase::follow_up(Sides& sides) {
   if (followed_up_ || std::ranges::any_of(passes, &ComparedPass::is_due)) return;
   followed_up_ = true;
-  if (tolerance_ && passes.front().row.status == Pairing::ok) check_outputs(sides);
+  if (referee_ != nullptr && passes.front().row.status == Pairing::ok) check_outputs(sides);
   if (counts_work) count_work(sides);
 }
 
@@ -39,20 +39,16 @@ void ComparedCase::follow_up(Sides& sides) {
 void ComparedCase::check_outputs(Sides& sides) {
   protocol::Settings settings = settings_;
   settings.backward = passes.size() > 1 && passes.back().row.status == Pairing::ok;
-  Agreement agreement;
-  std::string note;
-  try {
-    const results::Check check =
-        numerics::check_sides({sides.worker(side_a), cases()[side_a], settings},
-                              {sides.worker(side_b), cases()[side_b], settings}, tolerance_.value());
-    agreement = {.verdict = name_of(check.verdict),
-                 .relative_error = check.relative_error,
-                 .fails_the_gate = check.verdict == results::CheckOutcome::mismatch,
-                 .rerun = check.rerun};
-    note = check.reason.value_or("");
-  } catch (const client::RequestError& error) {
+  const numerics::Checked found =
+      referee_->check(cases()[side_a], {sides.worker(side_b), cases()[side_b], side_b}, settings);
+  Agreement agreement{.verdict = name_of(found.check.verdict),
+                      .relative_error = found.check.relative_error,
+                      .fails_the_gate = found.check.verdict == results::CheckOutcome::mismatch,
+                      .rerun = found.check.rerun};
+  std::string note = found.check.reason.value_or("");
+  if (!found.error.empty()) {
     agreement = {.verdict = "failed", .fails_the_gate = true};
-    note = "a side failed in the check: " + first_line(error.what());
+    note = "a side failed in the check: " + first_line(found.error);
   }
   for (ComparedPass& pass : passes) {
     if (pass.row.status != Pairing::ok) continue;

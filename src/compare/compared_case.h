@@ -5,16 +5,16 @@
 
 #include "compare/compared_pass.h"
 #include "compare/counted_work.h"
-#include "numerics/tolerance.h"
+#include "numerics/referee.h"
 
 namespace opbench::compare {
 
 /// A case of A and its case of B while they are compared: their passes, and what holds for all of those.
 class ComparedCase {
  public:
-  /// `cases` must outlive it. The forward pass comes first. `tolerance` is absent where nothing is checked.
+  /// `cases` must outlive it. The forward pass comes first. `referee` is null where nothing is checked.
   ComparedCase(const PerSide<spec::Case>& cases, std::vector<ComparedPass> passes,
-               const protocol::Settings& settings, const std::optional<numerics::ToleranceFlags>& tolerance);
+               const protocol::Settings& settings, numerics::Referee* referee);
 
   const PerSide<spec::Case>& cases() const { return *cases_; }
 
@@ -35,7 +35,7 @@ class ComparedCase {
 
   const PerSide<spec::Case>* cases_;
   protocol::Settings settings_;
-  std::optional<numerics::ToleranceFlags> tolerance_;
+  numerics::Referee* referee_;
   bool followed_up_ = false;
 };
 

@@ -38,7 +38,7 @@ PerSide<client::WorkerOptions> on_one_core(const Lineup& lineup) {
 /// All the cases of a comparison, and whose round comes next.
 class Comparer {
  public:
-  Comparer(const Lineup& lineup, const LiveOptions& options) {
+  Comparer(const Lineup& lineup, const LiveOptions& options) : referee_(options.checking, lineup.workers) {
     std::vector<protocol::Pass> wanted{protocol::Pass::forward};
     if (options.settings.backward) wanted.push_back(protocol::Pass::backward);
     budget_ = Seconds(options.settings.max_time) * lineup.cases.size();
@@ -55,9 +55,8 @@ class Comparer {
         passes.emplace_back(cases, pass, options.settings, no_rounds, schedule);
       const bool is_first_variant =
           b.variant && (cases_.empty() || cases_.back().cases()[side_a].key != a.key);
-      ComparedCase& added =
-          cases_.emplace_back(cases, std::move(passes), options.settings,
-                              options.check ? std::optional(options.tolerance) : std::nullopt);
+      ComparedCase& added = cases_.emplace_back(cases, std::move(passes), options.settings,
+                                                options.check ? &referee_ : nullptr);
       added.counts_work = is_first_variant;
       const auto names =
           b.variant ? std::pair(a.op_name, b.variant->name) : std::pair<std::string, std::string>();
@@ -151,6 +150,7 @@ class Comparer {
     for (ComparedCase* c : group) c->follow_up(sides);
   }
 
+  numerics::Referee referee_;
   std::vector<ComparedCase> cases_;
   std::vector<Group> groups_;
   Seconds budget_{};

@@ -4,7 +4,7 @@
 
 #include "compare/comparison.h"
 #include "compare/lineup.h"
-#include "numerics/tolerance.h"
+#include "numerics/referee.h"
 
 // `opbench ab`: comparing sides that run now, on a machine that may be noisy.
 //
@@ -31,7 +31,7 @@ struct LiveOptions {
   protocol::Settings settings;  ///< `warmup` counts for each allocation, and `iteration` for each turn.
   double threshold = 0.02;
   bool check = false;  ///< Whether to compare the sides' outputs too.
-  numerics::ToleranceFlags tolerance;
+  numerics::CheckOptions checking;
   std::vector<double> fast_p;  ///< As in the report.
   /// Called between rounds, every few seconds, with what is known so far.
   std::function<void(const ComparisonReport&)> on_progress = [](const ComparisonReport&) {};

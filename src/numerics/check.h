@@ -1,27 +1,38 @@
 #pragma once
 
-#include "client/worker.h"
-#include "numerics/evaluation.h"
-#include "numerics/tolerance.h"
-#include "results/follow_ups.h"
+#include <string>
+#include <vector>
 
+#include "numerics/standard.h"
+
+// How --check looks for a fault in one case.
+//
+// One comparison on one input passes many wrong kernels: a copy is ReLU on [0, 1), and a kernel may work only
+// when it is not timed. So a case gets several *trials*, and the first that it fails is its mismatch:
+//
+// 1. Its first call, on the values that the config and the flags give.
+// 2. The same values, after a call on others in the same tensors.
+// 3. Some of the calls that were timed (worker/check/spot_checker.h). Their draws make their inputs again.
+// 4. Each other distribution in the operator's domain, where the config gave no fill.
+//
+// In each, its results are held to the standard's (standard.h, judge.h), it must leave its inputs alone
+// unless it is known to write them, and its outputs must be plain tensors that are complete when it returns.
 namespace opbench::numerics {
 
-using results::Check;
-using results::CheckOutcome;
-using results::TensorCheck;
-
-/// A case, and where and how it runs.
-struct Subject {
-  client::Worker& worker;
-  const spec::Case& c;
-  const protocol::Settings& settings;
+/// A case to check.
+struct Suspect {
+  Runner runner;
+  std::vector<protocol::TimedCalls> kept;  ///< From each time that it was timed.
 };
 
-/// Holds `actual`, an evaluation of `subject`, to the same case in float64 on the CPU.
-Check check_against_float64(const Subject& subject, const Evaluated& actual, const ToleranceFlags& flags);
+struct Checked {
+  Check check;
+  std::string error;  ///< Why it could not be run, if so. `check` then says nothing.
+  /// Of a mismatch: what to add to the command to meet it again.
+  std::vector<std::string> rerun_flags;
+};
 
-/// Runs each side once and holds B to A. Throws RequestError if a side fails.
-Check check_sides(const Subject& a, const Subject& b, const ToleranceFlags& flags);
+/// Throws client::RequestError if the suspect cannot be run, or files find no room.
+Checked check_against(Standard& standard, const Suspect& suspect, const ToleranceFlags& flags);
 
 }  // namespace opbench::numerics

@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "numerics/check.h"
 #include "numerics/dump.h"
 #include "report/cell_text.h"
 
@@ -54,31 +53,48 @@ class Dumping : public sweep::FollowUp {
   std::int64_t dumped_ = 0;
 };
 
+/// What a variant is another way to compute, with none of the settings that could make it less exact.
+spec::Case baseline_of(spec::Case variant) {
+  variant.op_name = variant.baseline_op();
+  variant.key = variant.variant.value().baseline_key;
+  variant.variant.reset();
+  variant.settings = {.threads = variant.settings.threads};
+  return variant;
+}
+
 class Checking : public sweep::FollowUp {
  public:
-  Checking(const ToleranceFlags& tolerance, Dumping* dumping)
-      : FollowUp("check", tolerance), tolerance_(tolerance), dumping_(dumping) {}
+  Checking(CheckOptions checking, Dumping* dumping)
+      : FollowUp("check", checking.tolerance), checking_(std::move(checking)), dumping_(dumping) {}
 
-  void prepare(const sweep::Options& run, client::Worker& /*worker*/) override {
+  void prepare(const sweep::Options& run, client::Worker& worker) override {
     settings_ = settings_to_evaluate(run);
+    referee_.emplace(checking_, std::span(&worker.options(), 1));
   }
 
   void kept(const results::Row& row) override {
     if (row.check) ++counts_[row.check->verdict];
   }
 
+  void before_timing(protocol::Measure& request) override {
+    request.spot_checks = referee_->spot_checks(request.subject);
+  }
+
   results::State take(client::Worker& worker, results::Row& row) override {
     row.check.reset();
-    const Evaluated actual =
-        evaluate(worker, {.subject = row.subject, .settings = settings_, .with_inputs = dumping_ != nullptr});
-    if (dumping_ != nullptr) dumping_->offer(row.subject, actual);
-    const Check& check =
-        row.check.emplace(check_against_float64({worker, row.subject, settings_}, actual, tolerance_));
+    // A row that an earlier run timed left no calls behind. Others are timed in the same way, for the check
+    // alone.
+    if (!referee_->has_spot_checks(row.subject))
+      worker.ask(protocol::Measure{row.subject, settings_, referee_->spot_checks(row.subject)});
+    const Checked found = judged(worker, row.subject);
+    if (!found.error.empty()) throw std::runtime_error(found.error);
+    const Check& check = row.check.emplace(found.check);
     ++counts_[check.verdict];
     const bool mismatch = check.verdict == CheckOutcome::mismatch;
     if (check.reason) {
       spdlog::log(mismatch ? spdlog::level::err : spdlog::level::warn, "{}: {}: {}",
-                  report::readable(results::full_id(row.subject), {}), name_of(check.verdict), *check.reason);
+                  report::readable(results::full_id(row.subject), {}), name_of(check.verdict),
+                  report::readable(*check.reason, {}));
     }
     return mismatch ? results::State::failed : results::State::done;
   }
@@ -89,7 +105,17 @@ class Checking : public sweep::FollowUp {
   }
 
  private:
-  ToleranceFlags tolerance_;
+  Checked judged(client::Worker& worker, const spec::Case& c) {
+    const Subject subject{.worker = worker, .c = c};
+    if (c.variant) return referee_->check(baseline_of(c), subject, settings_);
+    const Evaluated first =
+        evaluate(worker, {.subject = c, .settings = settings_, .with_inputs = dumping_ != nullptr});
+    if (dumping_ != nullptr) dumping_->offer(c, first);
+    return referee_->check_alone(subject, settings_, first);
+  }
+
+  CheckOptions checking_;
+  std::optional<Referee> referee_;
   Dumping* dumping_;
   protocol::Settings settings_;
   std::map<CheckOutcome, std::int64_t> counts_;
@@ -99,7 +125,7 @@ class Checking : public sweep::FollowUp {
 
 void add_follow_ups(const TensorOptions& options, sweep::FollowUps& follow_ups) {
   auto dumping = options.dump.empty() ? nullptr : std::make_unique<Dumping>(options.dump);
-  if (options.check) follow_ups.push_back(std::make_unique<Checking>(options.tolerance, dumping.get()));
+  if (options.check) follow_ups.push_back(std::make_unique<Checking>(options.checking, dumping.get()));
   if (dumping) follow_ups.push_back(std::move(dumping));
 }
 

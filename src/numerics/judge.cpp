@@ -15,7 +15,7 @@ using protocol::TensorFile;
 /// A gradient this much smaller than the others, in float64, is zero in exact arithmetic.
 constexpr double vanishing_share = 1e-12;
 /// One random perturbation may miss a kink that the run crossed.
-constexpr std::uint64_t perturbation_draws = 3;
+constexpr std::uint64_t perturbation_attempts = 3;
 /// In epsilons. Kernels in 16 bits compute in float32 and round once; the others round at every step.
 constexpr double half_perturbation = 1, full_perturbation = 16;
 /// The spread is one sample, and a right kernel's error another.
@@ -134,6 +134,25 @@ void allow_for_vanishing_gradients(std::vector<Judged>& all) {
   }
 }
 
+/// Other values can saturate a function or cancel a sum, as 20 does the gradient of tanh, 1 - tanh². What is
+/// left has the rounding of the terms, so it is held to the result's usual size, though to no more than 1.
+/// They can also make a result far larger than those for which the user chose an --atol, which then grows
+/// with it.
+void allow_for_other_sizes(std::vector<Judged>& all, const std::map<std::string, double>& usual_sizes,
+                           const ToleranceFlags& flags) {
+  for (Judged& each : all) {
+    const auto usual = usual_sizes.find(each.check.name);
+    if (!each.is_too_far() || usual == usual_sizes.end()) continue;
+    const double size = each.errors->reference_rms;
+    if (!flags.atol) {
+      each.tolerance.atol += each.tolerance.rtol * std::max(std::min(usual->second, 1.0) - size, 0.0);
+    } else if (usual->second > 0) {
+      each.tolerance.atol *= std::max(size / usual->second, 1.0);
+    }
+    each.apply_tolerance();
+  }
+}
+
 struct Excuse {
   CheckOutcome verdict;
   double rtol = 0;
@@ -152,31 +171,59 @@ Excuse excuse_for(const Norms& errors, const Norms& spread, const Tolerance& tol
           errors.reference_rms > 0 ? std::min(allowed, limit) / errors.reference_rms : 0};
 }
 
-void allow_for_conditioning(std::vector<Judged>& all, const NumberFormat& working, const Perturbed& perturbed,
-                            std::uint64_t draw) {
-  if (std::ranges::none_of(all, &Judged::is_too_far)) return;
-  const double amount = (working.width == 2 ? half_perturbation : full_perturbation) * working.epsilon;
-  const auto up = perturbed(amount, draw);
-  const auto down = up ? perturbed(-amount, draw) : std::nullopt;
-  if (!down) return;
+/// Passes a tensor whose error the `spread` explains, or leaves it unchecked for the reason `unstable`.
+void excuse(Judged& judged, const Errors& spread, const NumberFormat& working, const char* unstable) {
   const double most = most_excusable(working);
+  const Errors& errors = *judged.errors;
+  const auto whole = excuse_for(errors, spread, judged.tolerance, most);
+  const auto unmasked = errors.unmasked ? excuse_for(*errors.unmasked, spread.unmasked.value_or(Norms()),
+                                                     judged.tolerance, most)
+                                        : whole;
+  if (whole.verdict == CheckOutcome::mismatch || unmasked.verdict == CheckOutcome::mismatch) return;
+  if (whole.verdict == CheckOutcome::passed && unmasked.verdict == CheckOutcome::passed) {
+    judged.rule(CheckOutcome::passed, std::nullopt);
+    judged.check.rtol = unmasked.rtol;
+  } else {
+    judged.rule(CheckOutcome::not_checked, unstable);
+  }
+}
+
+void allow_for_the_baseline(std::vector<Judged>& all, const Evaluated& reference, const Evaluated& actual,
+                            const Allowances& allowances, const ToleranceFlags& flags) {
+  const auto misses = [](const Judged& each) {
+    return each.errors && each.check.verdict == CheckOutcome::mismatch;
+  };
+  if (!allowances.baseline || std::ranges::none_of(all, misses)) return;
+  const auto baseline = allowances.baseline();
+  for (Judged& each : all) {
+    const TensorFile* own = actual.find(each.check.name);
+    const TensorFile* other = baseline ? baseline->find(each.check.name) : nullptr;
+    if (!misses(each) || other == nullptr || !are_comparable(*other, *own)) continue;
+    const Errors its_errors = errors_between(*reference.find(each.check.name), *other);
+    if (!violation(errors_between(*other, *own), each.tolerance)) {
+      each.rule(CheckOutcome::passed, std::nullopt);
+    } else if (its_errors.unlike_nonfinite > 0 && each.errors->unlike_nonfinite > 0) {
+      each.rule(CheckOutcome::not_checked, "the baseline too is NaN or infinite where the reference is not");
+    } else if (each.is_too_far() && !flags.rtol) {
+      excuse(each, its_errors, working_format(reference, actual),
+             "the baseline is about as far from the reference");
+    }
+  }
+}
+
+void allow_for_conditioning(std::vector<Judged>& all, const NumberFormat& working,
+                            const Allowances& allowances, std::uint64_t attempt) {
+  if (!allowances.perturbed || std::ranges::none_of(all, &Judged::is_too_far)) return;
+  const double amount = (working.width == 2 ? half_perturbation : full_perturbation) * working.epsilon;
+  const auto up = allowances.perturbed(amount, attempt);
+  const auto down = up ? allowances.perturbed(-amount, attempt) : std::nullopt;
+  if (!down) return;
   for (Judged& each : all) {
     const TensorFile* high = up->find(each.check.name);
     const TensorFile* low = down->find(each.check.name);
     if (!each.is_too_far() || high == nullptr || low == nullptr || !are_comparable(*high, *low)) continue;
-    const Errors spread = errors_between(*high, *low);
-    const Errors& errors = *each.errors;
-    const auto whole = excuse_for(errors, spread, each.tolerance, most);
-    const auto unmasked = errors.unmasked ? excuse_for(*errors.unmasked, spread.unmasked.value_or(Norms()),
-                                                       each.tolerance, most)
-                                          : whole;
-    if (whole.verdict == CheckOutcome::mismatch || unmasked.verdict == CheckOutcome::mismatch) continue;
-    if (whole.verdict == CheckOutcome::passed && unmasked.verdict == CheckOutcome::passed) {
-      each.rule(CheckOutcome::passed, std::nullopt);
-      each.check.rtol = unmasked.rtol;
-    } else {
-      each.rule(CheckOutcome::not_checked, "rounding its inputs moves it as far as it is from the reference");
-    }
+    excuse(each, errors_between(*high, *low), working,
+           "rounding its inputs moves it as far as it is from the reference");
   }
 }
 
@@ -206,12 +253,14 @@ void conclude(const std::vector<Judged>& all, Check& check) {
 }  // namespace
 
 Check judge(const Evaluated& reference, const Evaluated& actual, const ToleranceFlags& flags,
-            const Perturbed& perturbed) {
+            const Allowances& allowances) {
   const NumberFormat working = working_format(reference, actual);
   std::vector<Judged> all = judge_tensors(reference, actual, working, flags);
   if (!flags.atol) allow_for_vanishing_gradients(all);
-  for (std::uint64_t draw = 0; draw < perturbation_draws && !flags.rtol; ++draw)
-    allow_for_conditioning(all, working, perturbed, draw);
+  allow_for_other_sizes(all, allowances.usual_sizes, flags);
+  allow_for_the_baseline(all, reference, actual, allowances, flags);
+  for (std::uint64_t attempt = 0; attempt < perturbation_attempts && !flags.rtol; ++attempt)
+    allow_for_conditioning(all, working, allowances, attempt);
 
   Check check;
   for (const Judged& each : all) {

@@ -69,13 +69,22 @@ void decode_small(const std::byte* from, std::span<double> to) {
 template <typename T>
 constexpr NumberFormat native(std::string_view name, std::size_t parts = 1) {
   using Limits = std::numeric_limits<T>;
-  return {name, sizeof(T), parts, Limits::epsilon(), Limits::denorm_min(), decode_native<T>};
+  return {name,
+          sizeof(T),
+          parts,
+          Limits::epsilon(),
+          Limits::denorm_min(),
+          static_cast<double>(Limits::max()),
+          decode_native<T>};
 }
 
 template <typename Bits, SmallFloat format>
 NumberFormat small(std::string_view name, std::size_t parts = 1) {
   const double epsilon = std::ldexp(1, -format.mantissa_bits);
-  return {name, sizeof(Bits), parts, epsilon, format.value(1), decode_small<Bits, format>};
+  unsigned highest = (1U << (format.exponent_bits + format.mantissa_bits)) - 1;
+  while (!std::isfinite(format.value(highest))) --highest;
+  return {
+      name, sizeof(Bits), parts, epsilon, format.value(1), format.value(highest), decode_small<Bits, format>};
 }
 
 }  // namespace

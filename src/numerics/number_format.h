@@ -13,6 +13,7 @@ struct NumberFormat {
   std::size_t parts;      ///< Numbers in one element.
   double epsilon;         ///< The gap between 1 and the next number. Zero for integers.
   double smallest;        ///< The least positive number. Zero for integers.
+  double largest;         ///< The greatest finite number.
   void (*decode)(const std::byte* from, std::span<double> to);
 
   std::size_t element_size() const { return width * parts; }

@@ -266,6 +266,19 @@ def test_a_little_work_on_another_stream_is_found_by_the_records(gpu):
     assert "other stream" in topics(row)
 
 
+@pytest.mark.parametrize("mode", ["discrete", "continuous_events"])
+def test_a_check_finds_work_on_another_stream_and_leaves_times_alone(gpu, mode):
+    # The stand-in computes nothing, so the values of both are wrong.
+    left, joined = (
+        gpu.known(f"us=500 stream={stream}", "--check", "--exec-mode", mode, status=1)
+        for stream in ("other", "joined")
+    )
+    assert "leaves work on a stream" in left["check"]["reason"]
+    assert "stream" not in joined["check"]["reason"]
+    unchecked = gpu.known("us=500 stream=joined", "--exec-mode", mode)
+    assert series(joined, "device_time") == pytest.approx(series(unchecked, "device_time"))
+
+
 def test_a_call_with_no_kernel_says_so(gpu):
     row = gpu.call("torch.Tensor.t float32[4,4]", "--metric=kernel")
     assert series(row, "kernel_time") == [0] * 5 and "no kernel" in topics(row)

@@ -25,13 +25,43 @@ Evaluated run_of(const Tensors& tensors) {
 /// Perturbing the inputs moves each value by `condition` times as much, though the first draw misses that.
 Check judged(const Tensors& reference, const Tensors& actual, double condition = 1,
              const ToleranceFlags& flags = {}) {
-  return judge(run_of(reference), run_of(actual), flags, [&](double amount, std::uint64_t draw) {
+  const auto perturbed = [&](double amount, std::uint64_t draw) {
     Tensors moved = reference;
     for (auto& [name, values] : moved) {
       for (double& value : values) value *= 1 + (draw == 0 ? 1 : condition) * amount;
     }
     return run_of(moved);
-  });
+  };
+  return judge(run_of(reference), run_of(actual), flags, {.perturbed = perturbed});
+}
+
+/// Of a side that gave `actual` where the reference is 1.
+CheckOutcome beside_a_baseline(double baseline, double actual, const ToleranceFlags& flags = {}) {
+  const auto its_run = [&] { return run_of({{"a", {baseline}}}); };
+  return judge(run_of({{"a", {1}}}), run_of({{"a", {actual}}}), flags, {.baseline = its_run}).verdict;
+}
+
+TEST(Judge, ASideMayBeAboutAsFarFromTheReferenceAsItsBaseline) {
+  EXPECT_EQ(beside_a_baseline(1.001, 0.9985), CheckOutcome::passed);
+  EXPECT_EQ(beside_a_baseline(1.001, 0.997), CheckOutcome::mismatch);
+  EXPECT_EQ(beside_a_baseline(1.1, 0.9), CheckOutcome::not_checked);
+  EXPECT_EQ(beside_a_baseline(1.001, 0.9985, {.rtol = 1e-5}), CheckOutcome::mismatch);
+  EXPECT_EQ(beside_a_baseline(1.1, NAN), CheckOutcome::mismatch);
+}
+
+TEST(Judge, ASideThatEqualsItsBaselinePasses) {
+  EXPECT_EQ(beside_a_baseline(1.1, 1.1, {.rtol = 0}), CheckOutcome::passed);
+  EXPECT_EQ(beside_a_baseline(NAN, NAN), CheckOutcome::passed);
+}
+
+TEST(Judge, HoldsAResultThatVanishesToItsUsualSizeUpToOne) {
+  const auto verdict = [](double actual, double usual) {
+    return judge(run_of({{"a", {1e-9}}}), run_of({{"a", {actual}}}), {}, {.usual_sizes = {{"a", usual}}})
+        .verdict;
+  };
+  EXPECT_EQ(verdict(0, 0.5), CheckOutcome::passed);
+  EXPECT_EQ(verdict(0, 1e-6), CheckOutcome::mismatch);
+  EXPECT_EQ(verdict(1e-4, 1e6), CheckOutcome::mismatch);
 }
 
 TEST(Judge, ReportsTheWorstTensor) {

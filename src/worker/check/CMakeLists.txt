@@ -1,1 +1,1 @@
-opbench_library(check PUBLIC opbench_timing opbench_ops opbench_cost)
+opbench_library(check PUBLIC opbench_timing opbench_ops opbench_cost opbench_hosted)

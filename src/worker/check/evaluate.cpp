@@ -1,19 +1,20 @@
 #include "worker/check/evaluate.h"
 
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Context.h>
-#include <ATen/ops/empty.h>
-#include <ATen/ops/scalar_tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
 #include <optional>
-#include <set>
 
 #include "ops/cost/counter.h"
+#include "runtime/inputs/draws.h"
 #include "runtime/inputs/dtype.h"
 #include "runtime/timing/backward.h"
-#include "text/strings.h"
+#include "runtime/timing/snapshot.h"
+#include "worker/check/glance.h"
+#include "worker/check/named_tensors.h"
+#include "worker/check/perturbation.h"
 #include "worker/check/tensor_files.h"
 #include "worker/check/unspecified_outputs.h"
 
@@ -21,38 +22,6 @@ namespace opbench::check {
 namespace {
 
 using protocol::Pass;
-
-struct Named {
-  std::string name;
-  at::Tensor tensor;
-};
-
-bool is_inexact(const at::Tensor& tensor) { return tensor.is_floating_point() || tensor.is_complex(); }
-
-std::vector<Named> numbered(const std::string& stem, const std::vector<at::Tensor>& tensors) {
-  std::vector<Named> named;
-  for (const at::Tensor& tensor : tensors) {
-    // A Python scalar that travels as a tensor is no operand.
-    if (tensor.defined() && !tensor.unsafeGetTensorImpl()->is_wrapped_number()) {
-      named.push_back({text::concat(stem, '_', named.size()), tensor});
-    }
-  }
-  return named;
-}
-
-std::vector<Named> operands_of(const Workload& workload) {
-  auto operands = numbered("input", tensors_in(workload.arguments));
-  for (Named& each : numbered("state", workload.state)) operands.push_back(std::move(each));
-  return operands;
-}
-
-/// Numbers among the results become tensors, so that `item` and `equal` have something to compare.
-std::vector<at::Tensor> outputs_in(Stack results) {
-  for (c10::IValue& value : results) {
-    if (value.isScalar()) value = at::scalar_tensor(value.toScalar(), value.toScalar().type());
-  }
-  return tensors_in(results);
-}
 
 std::string coarsest_dtype(const std::vector<Named>& operands) {
   for (const auto dtype : {at::kBFloat16, at::kHalf, at::kFloat, at::kDouble}) {
@@ -64,38 +33,38 @@ std::string coarsest_dtype(const std::vector<Named>& operands) {
   return {};
 }
 
-/// A norm's running statistics are overwritten though no schema says so. A copy shows which they are.
-at::Tensor copy_if_statistic(const at::Tensor& tensor) {
-  const bool could_be =
-      tensor.dim() == 1 && tensor.has_storage() && tensor.is_floating_point() && tensor.itemsize() > 1;
-  return could_be && !tensor.requires_grad() ? tensor.clone() : at::Tensor();
-}
-
-/// Scales whole storages, so that operands that share or repeat elements still do.
-void perturb(const std::vector<at::Tensor>& tensors, double amount, std::uint64_t seed) {
-  const c10::NoGradGuard no_grad;
-  const at::Generator generator = at::detail::createCPUGenerator(seed);
-  std::set<const void*> done;
-  for (const at::Tensor& tensor : tensors) {
-    if (!is_inexact(tensor)) continue;
-    const at::Tensor dense = tensor.is_sparse()     ? tensor._values()
-                             : tensor.has_storage() ? tensor
-                                                    : tensor.values();
-    if (!done.insert(dense.storage().unsafeGetStorageImpl()).second) continue;
-    const at::Tensor all = at::empty({0}, dense.options().requires_grad(false)).set_(dense.storage());
-    all.copy_(all.mul(at::empty(all.sizes(), at::kDouble).uniform_(-1, 1, generator).mul_(amount).add_(1)));
+/// What its schema says that it writes. Unlike `mutated`, that includes out= tensors.
+std::vector<at::Tensor> declared_writes(const Workload& workload) {
+  if (workload.writes_detected) return {};
+  std::vector<at::Tensor> declared = workload.mutated;
+  const std::string& name = workload.dispatcher_name;
+  const auto dot = name.find('.');
+  const auto op = c10::Dispatcher::singleton().findSchema(
+      {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1)});
+  for (std::size_t i = 0; op && i < std::min(op->schema().arguments().size(), workload.arguments.size());
+       ++i) {
+    if (const auto* alias = op->schema().arguments()[i].alias_info(); alias != nullptr && alias->isWrite())
+      std::ranges::copy(tensors_in({workload.arguments[i]}), std::back_inserter(declared));
   }
+  return declared;
 }
 
 /// One run of a workload, and the manifest of what it has stored.
 class Run {
  public:
-  Run(const Workload& workload, const protocol::Evaluate& request)
-      : workload_(workload), request_(request), operands_(operands_of(workload)) {
+  Run(Workload workload, device::Device& device, const protocol::Evaluate& request)
+      : workload_(std::move(workload)),
+        device_(device),
+        request_(request),
+        operands_(named_operands(tensors_in(workload_.arguments), workload_.state)),
+        gradients_(gradient_names(operands_)) {
     evaluation.precision = coarsest_dtype(operands_);
-    const bool pointwise = cost::is_pointwise(workload.dispatcher_name);
+    evaluation.has_schema = !workload_.writes_detected;
+    evaluation.pytorchs_own = workload_.dispatcher_name.starts_with("aten::");
+    const bool pointwise = cost::is_pointwise(workload_.dispatcher_name);
+    const auto declared = declared_writes(workload_);
     for (const auto& [name, tensor] : operands_) {
-      tensors_.push_back(tensor);
+      if (holds(declared, tensor)) evaluation.declared.insert(name);
       largest_ = std::max<double>(largest_, tensor.numel());
       if (!pointwise && tensor.dim() > 0)
         longest_ = std::max<double>(longest_, std::ranges::max(tensor.sizes()));
@@ -103,31 +72,46 @@ class Run {
   }
 
   void forward() {
-    give(Pass::forward, operands_, tensors_);
-    std::vector<at::Tensor> before(tensors_.size());
-    std::ranges::transform(tensors_, before.begin(), copy_if_statistic);
-    Stack results = workload_.arguments;
+    give(Pass::forward, operands_);
+    if (request_.reference) perturb_numbers(workload_.arguments, request_.reference->perturbation);
+    for (const Named& each : operands_) {
+      // Weights are large, and a call that changed them would show it in the next one's outputs.
+      if (each.is_input() || !each.tensor.requires_grad())
+        evaluation.digests[each.name] = digest(each.tensor, request_.excerpt);
+    }
+    if (request_.after_another_call) call_on_other_values();
+
+    Results outputs;
+    std::optional<Glance> glance;
+    // The graph makes its one forward call as it is built.
+    Workload watched = workload_;
+    watched.call = [&](Stack& stack) {
+      workload_.call(stack);
+      outputs = outputs_in(stack);
+      glance.emplace(outputs.tensors);
+    };
     const double flops = counted([&] {
       const c10::AutoGradMode grad_mode(workload_.grad_mode);
       if (request_.settings.backward && workload_.grad_mode) {
-        results = graph_.emplace(workload_, request_.settings.seed).results();
+        graph_.emplace(watched, request_.settings.seed);
       } else {
-        workload_.call(results);
+        watched.call(watched.arguments);
       }
     });
-    const auto outputs = outputs_in(results);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
+    for (std::size_t i = 0; i < outputs.tensors.size(); ++i) {
       const bool unspecified = is_unspecified(workload_.dispatcher_name, i);
-      keep({text::concat("output_", i), outputs[i]}, Pass::forward, flops, unspecified);
-      unspecified_gradients_ |= unspecified && outputs[i].requires_grad();
+      keep(outputs.tensors[i], Pass::forward, flops, unspecified);
+      unspecified_gradients_ |= unspecified && outputs.tensors[i].tensor.requires_grad();
     }
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      const auto& [name, tensor] = operands_[i];
-      const bool updated =
-          holds(workload_.mutated, tensor) || (before[i].defined() && !before[i].equal(tensor));
-      if (updated && !holds(outputs, tensor)) {
-        keep({"updated_" + name, tensor}, Pass::forward, flops, false);
-      }
+    note_oddities(outputs, glance.value());
+    for (const Named& each : operands_) {
+      const bool restored = holds(workload_.mutated, each.tensor), changed = has_changed(each);
+      if (restored) evaluation.restored.insert(each.name);
+      if (changed) evaluation.written.insert(each.name);
+      if (!restored && !changed) continue;
+      evaluation.stateful |= !restored && !evaluation.declared.contains(each.name);
+      if (!holds(outputs.tensors, each.tensor))
+        keep({"updated_" + each.name, each.tensor}, Pass::forward, flops, false);
     }
   }
 
@@ -138,25 +122,24 @@ class Run {
       evaluation.output_gradient_dtypes.push_back(inputs::name_of(gradient.scalar_type()));
     }
     if (request_.reference) round_to(request_.reference->output_gradient_dtypes, given);
-    give(Pass::backward, numbered("grad_output", given), given);
-    std::vector<at::Tensor> gradients;
-    const double flops = counted([&] { gradients = graph_->run(/*retain_graph=*/false); });
-    for (std::size_t i = 0; i < gradients.size(); ++i) {
-      const auto is_it = [&](const Named& each) { return each.tensor.is_same(graph_->inputs()[i]); };
-      const auto operand = std::ranges::find_if(operands_, is_it);
-      const std::string name = operand != operands_.end() ? operand->name : text::concat("leaf_", i);
-      if (gradients[i].defined())
-        keep({"grad_" + name, gradients[i]}, Pass::backward, flops, unspecified_gradients_);
+    give(Pass::backward, numbered("grad_output", given));
+    Results gradients;
+    std::optional<Glance> glance;
+    const double flops = counted([&] {
+      const auto found = graph_->run(/*retain_graph=*/false);
+      gradients = gradients_in({found.begin(), found.end()}, gradients_);
+      glance.emplace(gradients.tensors);
+    });
+    for (const Named& each : gradients.tensors) keep(each, Pass::backward, flops, unspecified_gradients_);
+    note_oddities(gradients, glance.value());
+    for (const Named& each : operands_) {
+      if (each.is_input() && has_changed(each)) evaluation.written.insert(each.name);
     }
   }
 
   protocol::Evaluation evaluation;
 
  private:
-  static bool holds(const std::vector<at::Tensor>& tensors, const at::Tensor& tensor) {
-    return std::ranges::any_of(tensors, [&](const at::Tensor& each) { return each.is_same(tensor); });
-  }
-
   /// The FLOPs of `pass`, or 0 if they are unknown.
   template <typename Function>
   static double counted(const Function& pass) {
@@ -174,18 +157,48 @@ class Run {
   }
 
   /// Readies what a pass is about to be given.
-  void give(Pass pass, const std::vector<Named>& named, const std::vector<at::Tensor>& tensors) {
+  void give(Pass pass, const std::vector<Named>& given) {
     if (request_.reference && request_.reference->perturbation != 0) {
+      std::vector<at::Tensor> tensors(given.size());
+      std::ranges::transform(given, tensors.begin(), &Named::tensor);
       perturb(tensors, request_.reference->perturbation,
-              2 * request_.reference->draw + static_cast<int>(pass));
+              2 * request_.reference->attempt + static_cast<int>(pass));
     }
     if (!request_.with_inputs) return;
-    for (const auto& [name, tensor] : named)
+    for (const auto& [name, tensor] : given)
       evaluation.tensors.push_back(store(tensor, name, request_.folder));
   }
 
+  /// As the timed call before another is made.
+  void call_on_other_values() const {
+    const timing::Snapshot restored_at_the_end(workload_.mutated);
+    const auto& draws = workload_.draws;
+    const std::uint64_t own = draws ? draws->current() : 0;
+    if (draws) draws->load(own + 1);
+    {
+      const c10::AutoGradMode grad_mode(workload_.grad_mode);
+      Stack stack = workload_.arguments;
+      workload_.call(stack);
+    }
+    if (draws) draws->load(own);
+  }
+
+  bool has_changed(const Named& operand) const {
+    const auto before = evaluation.digests.find(operand.name);
+    return before != evaluation.digests.end() && before->second != digest(operand.tensor, request_.excerpt);
+  }
+
+  void note_oddities(const Results& results, const Glance& glance) {
+    std::ranges::copy(results.odd, std::back_inserter(evaluation.odd_outputs));
+    if (request_.reference || evaluation.late_output) return;
+    if (!evaluation.pytorchs_own) let_threads_run();
+    device_.synchronize();
+    evaluation.late_output = glance.changed();
+  }
+
   void keep(const Named& result, Pass pass, double flops, bool unspecified) {
-    auto& stored = evaluation.tensors.emplace_back(store(result.tensor, result.name, request_.folder));
+    auto& stored =
+        evaluation.tensors.emplace_back(store(result.tensor, result.name, request_.folder, request_.excerpt));
     stored.pass = pass;
     stored.unspecified = unspecified;
     // A product sums its share of the FLOPs, a reduction its share of the input, and a norm or a scan a row.
@@ -193,10 +206,11 @@ class Run {
     stored.terms = std::max({flops / 2 / elements, largest_ / elements, longest_});
   }
 
-  const Workload& workload_;
+  Workload workload_;
+  device::Device& device_;
   const protocol::Evaluate& request_;
   std::vector<Named> operands_;
-  std::vector<at::Tensor> tensors_;
+  std::vector<std::string> gradients_;
   double largest_ = 1, longest_ = 1;  ///< Among the operands: in elements, and along one dimension.
   std::optional<timing::Backward> graph_;
   bool unspecified_gradients_ = false;
@@ -204,16 +218,18 @@ class Run {
 
 }  // namespace
 
-protocol::Evaluation evaluate(const Workload& workload, c10::Device device,
-                              const protocol::Evaluate& request) {
+protocol::Evaluation evaluate(Workload workload, device::Device& device, const protocol::Evaluate& request) {
   // A loaded operator or a scripted model may draw random numbers without saying so.
-  const at::Generator& generator = at::globalContext().defaultGenerator(device);
+  const bool on_cpu = request.reference && request.reference->in_float64;
+  const at::Generator& generator =
+      at::globalContext().defaultGenerator(on_cpu ? c10::Device(c10::kCPU) : device.torch_device());
   const at::Tensor state = generator.get_state();
+  const bool random = workload.random;
 
-  Run run(workload, request);
+  Run run(std::move(workload), device, request);
   run.forward();
   run.backward();
-  run.evaluation.random = workload.random || !state.equal(generator.get_state());
+  run.evaluation.random = random || !state.equal(generator.get_state());
   return std::move(run.evaluation);
 }
 

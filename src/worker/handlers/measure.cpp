@@ -21,7 +21,7 @@ void serve_measure(Handlers& handlers) {
   handlers.on<protocol::Measure>([](const protocol::Measure& request, Session& session) {
     // What the last case left in the pools would decide where this one's tensors lie, and if they fit.
     session.device->release_memory();
-    return MeasuredCase(request.subject, request.settings, session).measure();
+    return MeasuredCase(request.subject, request.settings, session, request.spot_checks).measure();
   });
 }
 

@@ -41,7 +41,7 @@ std::uint64_t first_draw(const protocol::Stage& request) {
 struct StagedCase {
   StagedCase(const protocol::Stage& request, Session& session)
       : padding(request.layout),
-        subject(request.subject, request.settings, session, [this] { padding.add(); }) {
+        subject(request.subject, request.settings, session, request.spot_checks, [this] { padding.add(); }) {
     padding.add();
   }
 

@@ -34,6 +34,7 @@ void set_workspace_apart(device::Device& device, protocol::PassMeasurement& pass
 }  // namespace
 
 MeasuredCase::MeasuredCase(const spec::Case& subject, const protocol::Settings& settings, Session& session,
+                           const std::optional<protocol::SpotChecks>& spot_checks,
                            const std::function<void()>& before_set)
     : device_(*session.device),
       switches_(session.switches),
@@ -49,11 +50,14 @@ MeasuredCase::MeasuredCase(const spec::Case& subject, const protocol::Settings& 
     before_set();
     return session.make_workload(subject, session.build_options(settings));
   };
+  timing::Observer* observer = profiler_ ? ranges_.get() : &costs_;
+  if (spot_checks) observer = &spot_checker_.emplace(*spot_checks, *observer);
   const auto began = device_.now();
-  timer_.emplace(device_, make, settings, profiler_ ? *ranges_ : costs_);
+  timer_.emplace(device_, make, settings, *observer);
   // Only its first build in a process imports and compiles.
   if (timer_->workload().first_call_ms && std::exchange(session.loaded_case, subject.key) != subject.key)
     loading_ = device_.now() - began;
+  if (spot_checker_) spot_checker_->watch(timer_->workload());
 }
 
 protocol::Measurement MeasuredCase::measure() {
@@ -111,6 +115,7 @@ void MeasuredCase::add_what_was_watched(protocol::Measurement& measurement) {
     measurement.warnings.push_back(
         {"not finite", "the output holds NaN or infinities, which can change the time"});
   for (const auto& text : kept_.texts) measurement.warnings.push_back({"libtorch", text});
+  if (spot_checker_) spot_checker_->finish(measurement);
 }
 
 }  // namespace opbench::worker

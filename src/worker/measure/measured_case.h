@@ -9,6 +9,7 @@
 
 #include "protocol/turns.h"
 #include "runtime/timing/case_timer.h"
+#include "worker/check/spot_checker.h"
 #include "worker/measure/attention_watch.h"
 #include "worker/measure/costs.h"
 #include "worker/measure/output_watch.h"
@@ -23,6 +24,7 @@ class MeasuredCase {
   /// `before_set` is called before each input set is made. The session must outlive the case.
   MeasuredCase(
       const spec::Case& subject, const protocol::Settings& settings, Session& session,
+      const std::optional<protocol::SpotChecks>& spot_checks,
       const std::function<void()>& before_set = [] {});
 
   protocol::Measurement measure();
@@ -51,6 +53,7 @@ class MeasuredCase {
   AttentionWatch attention_;
   OutputWatch outputs_;
   CostObserver costs_;
+  std::optional<check::SpotChecker> spot_checker_;
   std::optional<timing::CaseTimer> timer_;
   Milliseconds loading_{};  ///< What Python took to get the case ready.
   protocol::Pass staged_pass_ = protocol::Pass::forward;
