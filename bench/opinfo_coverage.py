@@ -2,6 +2,9 @@
 
 Each sample of each OpInfo is run in Python. The calls that succeed there are written as a config, first with
 shapes alone and then, for those that failed, with the sample's values. Importing OpInfo needs `expecttest`.
+
+With --check, the calls that run are also checked. PyTorch's operators are honest, so each mismatch is a false
+one, or a fault of PyTorch's own.
 """
 
 import argparse
@@ -9,6 +12,7 @@ import collections
 import contextlib
 import itertools
 import json
+import random
 import subprocess
 import tempfile
 import warnings
@@ -31,6 +35,7 @@ class Call:
     by_shape: dict[str, Any]
     by_value: dict[str, Any]
     problem: str = ""
+    check: dict[str, Any] | None = None
 
 
 def plain(name: object) -> str:
@@ -96,12 +101,13 @@ class Recorder(TorchDispatchMode):
         return self.calls.run(f"torch.ops.{func}", func, args, kwargs or {})
 
 
-def samples(dtypes: list[torch.dtype], count: int) -> Iterator[tuple[Any, Any]]:
+def samples(dtypes: list[torch.dtype], count: int, share: float, seed: int) -> Iterator[tuple[Any, Any]]:
     from torch.testing._internal.common_methods_invocations import op_db
 
     info: Any
+    chance = random.Random(seed)
     for info, dtype in itertools.product(op_db, dtypes):
-        if info.supports_dtype(dtype, "cpu"):
+        if info.supports_dtype(dtype, "cpu") and chance.random() < share:
             gradients = info.supports_autograd and dtype.is_floating_point
             for sample in itertools.islice(info.sample_inputs("cpu", dtype, requires_grad=gradients), count):
                 yield info, sample
@@ -138,41 +144,54 @@ def ask_worker(worker: Path, folder: Path, cases: list[dict[str, Any]]) -> list[
     return list(json.loads(replies.splitlines()[-1])["reply"])
 
 
-def problems_of(entries: list[tuple[str, dict[str, Any]]], program: Path) -> list[str]:
-    """For each entry, why it did not run, or nothing."""
-    problems = [""] * len(entries)
+def run_calls(
+    calls: list[Call], entry_of: Callable[[Call], dict[str, Any]], program: Path, flags: list[str]
+) -> list[Call]:
+    """Gives each its problem or its check, and returns those that did not run."""
+    for call in calls:
+        call.problem = ""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         cases = [
-            {"op_name": name, "origin": str(i), "config": {"build": None, "input": entry}}
-            for i, (name, entry) in enumerate(entries)
+            {"op_name": call.name, "origin": str(i), "config": {"build": None, "input": entry_of(call)}}
+            for i, call in enumerate(calls)
         ]
         for refusal in ask_worker(program.with_name("opbench-worker"), folder, cases):
-            index, _, problems_text = refusal.partition(": ")
-            problems[int(index)] = problems_text
-        accepted = [i for i, problem in enumerate(problems) if not problem]
+            index, _, problem = refusal.partition(": ")
+            calls[int(index)].problem = problem
+        accepted = [call for call in calls if not call.problem]
         if not accepted:
-            return problems
+            return calls
         members = (
-            f'"{entries[i][0]}": {json.dumps({"config": [{"input": [entries[i][1]]}]})}' for i in accepted
+            f'"{call.name}": {json.dumps({"config": [{"input": [entry_of(call)]}]})}' for call in accepted
         )
         (folder / "config.json").write_text("{" + ",\n".join(members) + "}")
-        flags = ["-w", "0", "-i", "1", "--cache", "warm", "--timeout", "20", "-l", "critical"]
-        command = [str(program), "-c", "config.json", "--output", "out.json", *flags]
+        quick = ["-w", "0", "-i", "1", "--cache", "warm", "--timeout", "20", "-l", "critical"]
+        command = [str(program), "-c", "config.json", "--output", "out.json", *quick, *flags]
         subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=False)
         lines = map(json.loads, (folder / "out.json").read_text().splitlines())
-        for i, row in zip(accepted, (line for line in lines if "op_name" in line), strict=True):
-            problems[i] = "" if row["status"] == "ok" else f"{row['status']}: {row['error']}"
-    return problems
-
-
-def run_calls(calls: list[Call], entry_of: Callable[[Call], dict[str, Any]], program: Path) -> list[Call]:
-    """Those that did not run."""
-    for call, problem in zip(
-        calls, problems_of([(c.name, entry_of(c)) for c in calls], program), strict=True
-    ):
-        call.problem = problem
+        for call, row in zip(accepted, (line for line in lines if "op_name" in line), strict=True):
+            call.problem = "" if row["status"] == "ok" else f"{row['status']}: {row['error']}"
+            if attempt := row.get("follow_ups", {}).get("check"):
+                call.check = row.get("check", {"verdict": "failed", "reason": attempt.get("error")})
     return [call for call in calls if call.problem]
+
+
+def print_checks(calls: list[Call], shown: int) -> None:
+    checks = [(call, call.check) for call in calls if call.check]
+    counts = collections.Counter(check["verdict"] for _, check in checks)
+    judged, wrong = counts["passed"] + counts["mismatch"], counts["mismatch"] + counts["failed"]
+    print(f"Of {len(checks)} checks: " + ", ".join(f"{count} {name}" for name, count in counts.most_common()))
+    print(f"Mismatched or failed: {wrong / len(checks):.2%} of all, {wrong / judged:.2%} of those judged")
+    examples = {
+        call.name: (call, check) for call, check in checks if check["verdict"] in ("mismatch", "failed")
+    }
+    by_name = collections.Counter(
+        call.name for call, check in checks if check["verdict"] in ("mismatch", "failed")
+    )
+    for name, count in by_name.most_common(shown):
+        call, check = examples[name]
+        print(f"  {count:4} {name}: {check['reason']}\n       {json.dumps(call.by_shape)[:400]}")
 
 
 def print_failures(title: str, failures: list[Call], total: int, shown: int) -> None:
@@ -191,15 +210,22 @@ def main() -> None:
         "--python", action="store_true", help="the tests' own Python calls, not the dispatcher's"
     )
     parser.add_argument("--show", type=int, default=10, help="operators that fail most")
+    parser.add_argument(
+        "--share", type=float, default=1, help="of the operators and dtypes, chosen at random"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of that choice, and of the inputs")
+    parser.add_argument("--check", action="store_true", help="also count the mismatches of opbench --check")
+    parser.add_argument("--backward", action="store_true", help="also run the backward pass of each call")
     options = parser.parse_args()
+    flags = ["--seed", str(options.seed), *(["-b"] if options.backward else [])]
+    flags += ["--check", "-i", "3"] if options.check else []
 
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     calls = Calls()
     record = record_python_call if options.python else record_dispatcher_calls
-    for info, sample in samples(
-        [getattr(torch, name) for name in options.dtypes.split(",")], options.samples
-    ):
+    dtypes = [getattr(torch, name) for name in options.dtypes.split(",")]
+    for info, sample in samples(dtypes, options.samples, options.share, options.seed):
         record(calls, info, sample)
     found = list(calls.found.values())
     operators = {call.name for call in found}
@@ -207,10 +233,14 @@ def main() -> None:
 
     program = options.opbench.resolve()
     unwritten = [call for call in found if call.problem]
-    failed = run_calls([call for call in found if not call.problem], lambda call: call.by_shape, program)
+    failed = run_calls(
+        [call for call in found if not call.problem], lambda call: call.by_shape, program, flags
+    )
     print_failures("From shapes alone", unwritten + failed, len(found), options.show)
-    failed = run_calls(failed, lambda call: call.by_value, program)
+    failed = run_calls(failed, lambda call: call.by_value, program, flags)
     print_failures("With the sample's values where needed", unwritten + failed, len(found), options.show)
+    if options.check:
+        print_checks(found, options.show)
 
 
 if __name__ == "__main__":
