@@ -67,8 +67,8 @@ def from_config(program: Path, subject: Path, turns: int) -> bool:
     output = subject.with_name("out.json")
     call = ["--op", f"{subject}:add_after_timeit($T)", *TENSORS, f"--axis=T=1..{turns}"]
     cost_of(program, *call, "--exec-mode=continuous", "-w2", "-i20", *QUIETLY, f"--output={output}")
-    rows: list[Any] = [json.loads(line) for line in output.read_text().splitlines()[1:]]
-    ours = [row["stats"]["forward"]["median"] * 1e3 for row in rows]
+    rows: list[Any] = [json.loads(line) for line in output.read_text().splitlines()]
+    ours = [row["stats"]["forward"]["median"] * 1e3 for row in rows if "stats" in row]
     bare = map(float, Path(f"{subject}.us").read_text().split())
     return report_call("from a config", list(zip(ours, bare, strict=True)))
 

@@ -36,12 +36,7 @@ class DirectCall {
   }
 
   void operator()(Stack& stack) const {
-    for (const auto& [position, tensor] : converted_) {
-      TORCH_CHECK(position < stack.size() && stack[position].isTensor() &&
-                      stack[position].unsafeToTensorImpl() == tensor,
-                  "a Python call was given other tensors than it was built with");
-    }
-    stack.clear();
+    if (!stack.empty()) drop_arguments(stack);
     const int compiled_before = opbench_compilations;
     stack.push_back(returned_value(PyObject_Call(function_.get(), args_.get(), kwargs_.get())));
     if (opbench_compilations != compiled_before && log_.get() != nullptr) log_.call("note_compilation");
@@ -50,6 +45,15 @@ class DirectCall {
   }
 
  private:
+  void drop_arguments(Stack& stack) const {
+    for (const auto& [position, tensor] : converted_) {
+      TORCH_CHECK(position < stack.size() && stack[position].isTensor() &&
+                      stack[position].unsafeToTensorImpl() == tensor,
+                  "a Python call was given other tensors than it was built with");
+    }
+    stack.clear();
+  }
+
   Object function_, args_, kwargs_, log_;
   std::vector<std::pair<std::size_t, const c10::TensorImpl*>> converted_;
 };

@@ -20,7 +20,8 @@ class Code {
   explicit Code(Object call) : call_(std::move(call)) {}
 
   /// Makes it the workload's `call`. The arguments were converted for Python beforehand, so a call costs
-  /// little more than in Python's own loop. It must therefore be given the workload's own tensors.
+  /// little more than in Python's own loop. It must therefore be given the workload's own tensors, or an
+  /// empty stack.
   void attach(Workload& workload) const;
 
   /// Makes the first calls, in which code is compiled and tuned, so that no sample or budget holds them. What
