@@ -77,19 +77,19 @@ class GivenArguments:
         return wrapper
 
     def described(self, on_cpu: bool) -> list[object]:
-        """The config's `args`, without the tensors' values. `on_cpu` says that the case runs there."""
+        """The config's `args`, as rows will show them. `on_cpu` says that the case runs there."""
         return [
             _described(each, on_cpu) if isinstance(each, torch.Tensor) else each for each in self._variables
         ]
 
-    def save(self, folder: Path) -> dict[int, str]:
-        """Gives the file of each tensor, by its place among the config's `args`."""
-        files = {}
+    def save(self, folder: Path) -> dict[int, dict[str, object]]:
+        """Gives the fields that `described` leaves out, by each tensor's place among the config's `args`."""
+        fields: dict[int, dict[str, object]] = {}
         for place, each in enumerate(self._variables):
             if isinstance(each, torch.Tensor):
-                files[place] = str(folder / f"{place}.npy")
-                _save(each, Path(files[place]))
-        return files
+                _save(each, file := folder / f"{place}.npy")
+                fields[place] = {"file": str(file), "requires_grad": each.requires_grad}
+        return fields
 
 
 def _described(tensor: torch.Tensor, on_cpu: bool) -> dict[str, object]:
@@ -104,7 +104,6 @@ def _described(tensor: torch.Tensor, on_cpu: bool) -> dict[str, object]:
         "type": "tensor",
         "dtype": str(tensor.dtype).removeprefix("torch."),
         "shape": [*tensor.shape],
-        "requires_grad": tensor.requires_grad,
     }
     if tensor.layout != torch.strided:
         fields["layout"] = str(tensor.layout).removeprefix("torch.")

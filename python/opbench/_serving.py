@@ -10,6 +10,7 @@ callables can be imported, and the files that hold the values.
 
 import itertools
 import json
+import re
 import selectors
 import socket
 import sys
@@ -29,7 +30,7 @@ from ._host import nesting
 from ._host.in_process import Server, process_kept
 from ._program import Finished, Option, call, flags_for
 
-_FOR_OTHER_PROCESSES = {"python", "worker", "env", "malloc", "timeout", "op", "config", "variant", "devices"}
+_FOR_OTHER_PROCESSES = {"python", "worker", "env", "timeout", "op", "config", "variant", "devices"}
 _module_numbers = itertools.count()
 
 
@@ -47,16 +48,16 @@ def _importable(callables: Mapping[str, Callable[..., object]]) -> Iterator[dict
 
 
 class _Translation:
-    def __init__(self, operators: Mapping[str, str], files: Mapping[int, str]) -> None:
-        self._operators, self._files = operators, files
+    def __init__(self, operators: Mapping[str, str], values: Mapping[int, Mapping[str, object]]) -> None:
+        self._operators, self._values = operators, values
 
     def request(self, line: bytes) -> bytes:
         return json.dumps(json.loads(line, object_hook=self._case)).encode() if b'"op_name"' in line else line
 
     def _case(self, fields: dict[str, Any]) -> dict[str, Any]:
         if fields.get("op_name") in self._operators:
-            for place, file in self._files.items():
-                fields["config"]["input"]["args"][place]["file"] = file
+            for place, more in self._values.items():
+                fields["config"]["input"]["args"][place].update(more)
         for key in ("op_name", "baseline_op"):
             if fields.get(key) in self._operators:
                 fields[key] = self._operators[fields[key]]
@@ -100,6 +101,13 @@ class _Connections:
             own.close()
 
 
+def _as_operator(name: str) -> str:
+    """A config would take some names for notes or for its own keys, and a | parts a case's id."""
+    name = re.sub(r"[|\r\n]", " ", name)
+    is_taken = re.fullmatch(r"_.*|name|comment|description|axes|where|settings|variants", name)
+    return f"({name})" if is_taken else name
+
+
 def _device_of(tensors: Sequence[torch.Tensor], callables: Iterable[object]) -> str:
     """That of the arguments, or of the weights and other tensors that the callables refer to."""
     held = nesting.held_tensors(tuple(callables), True)
@@ -124,25 +132,26 @@ def serve(
     given = GivenArguments(args)
     flags: dict[str, Option] = {
         "log_level": "warning",
+        "malloc": "system",
         "threads": torch.get_num_threads(),
         "no_grad": not (torch.is_grad_enabled() or options.get("backward")),
         **options,
         "device": str(options.get("device") or _device_of(given.tensors, callables.values())),
-        "malloc": "system",
     }
     if flags.pop("warm_cache", False):
         flags["cache"] = "warm"
+    adapted = {_as_operator(name): given.adapted(fn) for name, fn in callables.items()}
+    if len(adapted) < len(callables):
+        raise ValueError(f"these names are too much alike: {list(callables)}")
     baseline, *variants = callables
     entry: dict[str, object] = {"config": [{"input": [{"args": given.described(flags["device"] == "cpu")}]}]}
     if variants:
-        entry["variants"] = {name: name for name in variants}
+        entry["variants"] = {name: {"op": _as_operator(name)} for name in variants}
 
     with ExitStack() as stack:
         stack.enter_context(process_kept())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="opbench-")))
-        operators = stack.enter_context(
-            _importable({name: given.adapted(fn) for name, fn in callables.items()})
-        )
+        operators = stack.enter_context(_importable(adapted))
         connections = _Connections(folder / "worker", _Translation(operators, given.save(folder)), stack)
         words = [command, "--config=-", f"--worker={folder / 'worker'}", *flags_for(flags)]
-        return call(words, json.dumps({baseline: entry}), connections.selector)
+        return call(words, json.dumps({_as_operator(baseline): entry}), connections.selector)

@@ -126,7 +126,8 @@ def test_callables_get_copies_of_the_arguments_as_they_were_given():
         seen.append(args)
         return args[0].clone()
 
-    api.compare({"a": look, "b": look}, *given, check=False, max_time=0.01, **QUICK)
+    found = api.compare({"_a|1": look, "_b": look}, *given, check=False, max_time=0.01, **QUICK)
+    assert [(row["op_name"], row["variant"]) for row in found.rows] == [("(_a 1)", "_b")]
     copy, *numbers, text, (mask_copy, (again,)), keywords, empty = seen[0]
     assert copy is not weight and copy is again and torch.equal(copy, weight) and torch.equal(mask_copy, mask)
     assert (copy.dtype, copy.stride(), copy.storage_offset()) == (weight.dtype, (1, 4), 1)
