@@ -16,7 +16,7 @@ void add_feed(const spec::Argument& argument, Feed feed, const std::vector<proto
   feed.slot = std::stoul(argument.name);
   if (tensor->dtype != tensors.at(feed.slot).dtype) feed.cast = inputs::dtype_named(tensor->dtype);
   feed.requires_grad = tensor->requires_grad.value_or(false);
-  feed.valid = tensor->fill;
+  feed.valid = {tensor->fill, tensor->heavy_diagonal};
   call.feeds.push_back(std::move(feed));
 }
 

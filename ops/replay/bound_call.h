@@ -10,6 +10,12 @@
 
 namespace opbench::replay {
 
+/// What a tensor must hold for an operator to accept it.
+struct NeededValues {
+  spec::Fill fill;
+  bool heavy_diagonal = false;
+};
+
 /// A place in a call's arguments that takes a tensor of the plan.
 struct Feed {
   protocol::Slot slot = 0;
@@ -17,7 +23,7 @@ struct Feed {
   std::optional<std::size_t> item;      ///< Its place in a list.
   std::optional<c10::ScalarType> cast;  ///< What to convert it to on the way in.
   bool written = false, requires_grad = false;
-  spec::Fill valid;  ///< The values that the operator needs here.
+  NeededValues valid;
 };
 
 struct BoundCall {

@@ -17,7 +17,7 @@ using protocol::ReplayTensor;
 struct Need {
   spec::Fill integers;
   std::int64_t elements = 0;  ///< The length that `integers` was worked out for.
-  bool positive = false;
+  bool positive = false, heavy_diagonal = false;
   const ReplayTensor* first_view = nullptr;
 };
 
@@ -57,8 +57,8 @@ spec::Fill fill_for(const ReplayTensor& tensor, const Need& need) {
 
 }  // namespace
 
-std::vector<spec::Fill> choose_fills(const std::vector<ReplayTensor>& tensors,
-                                     const std::vector<BoundCall>& calls) {
+std::vector<NeededValues> choose_fills(const std::vector<ReplayTensor>& tensors,
+                                       const std::vector<BoundCall>& calls) {
   std::vector<Need> needs(tensors.size());
   // From the last call back, since indices often reach their reader through copies and views.
   for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
@@ -67,17 +67,23 @@ std::vector<spec::Fill> choose_fills(const std::vector<ReplayTensor>& tensors,
       Need& need = needs[tensor.owner];
       need.first_view = &tensor;
       need.positive |= ops::needs_positive_inputs(call->op);
-      add_need(need, feed.valid, elements_of(tensor));
-      if (!is_open(feed.valid)) continue;
+      need.heavy_diagonal |= feed.valid.heavy_diagonal && feed.slot == tensor.owner;
+      add_need(need, feed.valid.fill, elements_of(tensor));
+      if (!is_open(feed.valid.fill)) continue;
       for (const protocol::Slot output : call->outputs) {
         const Need& later = needs[tensors[output].owner];
         if (&later != &need) add_need(need, later.integers, later.elements);
       }
     }
   }
-  std::vector<spec::Fill> fills;
+  std::vector<NeededValues> fills;
   fills.reserve(tensors.size());
-  for (const ReplayTensor& tensor : tensors) fills.push_back(fill_for(tensor, needs[tensor.owner]));
+  for (const ReplayTensor& tensor : tensors) {
+    const Need& need = needs[tensor.owner];
+    fills.push_back(need.heavy_diagonal && &tensor == &tensors[tensor.owner]
+                        ? NeededValues{.heavy_diagonal = true}
+                        : NeededValues{fill_for(tensor, need)});
+  }
   return fills;
 }
 

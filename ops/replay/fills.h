@@ -10,7 +10,7 @@ namespace opbench::replay {
 /// break calls (an index out of range) or slow them down (denormals, the root of a negative number).
 /// What each call needs comes from ops/rules, as for any case. This carries those needs back through the
 /// calls that made a tensor, to the one that is made up.
-std::vector<spec::Fill> choose_fills(const std::vector<protocol::ReplayTensor>& tensors,
-                                     const std::vector<BoundCall>& calls);
+std::vector<NeededValues> choose_fills(const std::vector<protocol::ReplayTensor>& tensors,
+                                       const std::vector<BoundCall>& calls);
 
 }  // namespace opbench::replay

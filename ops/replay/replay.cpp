@@ -49,12 +49,14 @@ std::vector<std::vector<Slot>> last_uses(const protocol::ReplayPlan& plan,
   return uses;
 }
 
-/// Where an operator needs exact values, such as a mask with so many trues, what earlier calls make of random
-/// data would not do. Such an argument gets a tensor of its own.
+/// Where an operator needs exact values, such as a mask with so many trues or a positive definite matrix,
+/// what earlier calls make of random data would not do. Such an argument gets a tensor of its own.
 void set_apart_exact_inputs(std::vector<protocol::ReplayTensor>& tensors, std::vector<BoundCall>& calls) {
   for (BoundCall& call : calls) {
     for (Feed& feed : call.feeds) {
-      if (feed.written || !std::holds_alternative<spec::fill::Values>(feed.valid)) continue;
+      const bool exact =
+          feed.valid.heavy_diagonal || std::holds_alternative<spec::fill::Values>(feed.valid.fill);
+      if (feed.written || !exact) continue;
       protocol::ReplayTensor own = tensors[feed.slot];
       const auto stride = c10::contiguous_strides(own.shape);
       own.stride.assign(stride.begin(), stride.end());

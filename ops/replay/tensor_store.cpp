@@ -42,7 +42,7 @@ void MemoryLedger::update(const at::Tensor& place) {
   bytes_ += size - std::exchange(storage.bytes, size);
 }
 
-TensorStore::TensorStore(std::vector<protocol::ReplayTensor> tensors, std::vector<spec::Fill> fills,
+TensorStore::TensorStore(std::vector<protocol::ReplayTensor> tensors, std::vector<NeededValues> fills,
                          inputs::TensorMaker maker)
     : recorded_(std::move(tensors)),
       fills_(std::move(fills)),
@@ -94,7 +94,8 @@ at::Tensor TensorStore::generate(protocol::Slot slot) {
                       .shape = tensor.shape,
                       .storage_offset = tensor.offset,
                       .on_cpu = tensor.on_cpu,
-                      .fill = fills_[slot]};
+                      .fill = fills_[slot].fill,
+                      .heavy_diagonal = fills_[slot].heavy_diagonal};
   if (tensor.stride != std::vector<std::int64_t>{1}) wanted.stride = tensor.stride;
   maker_.made = slot;  // The values then depend on the slot alone.
   return maker_(wanted);

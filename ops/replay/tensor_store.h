@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ops/replay/bound_call.h"
 #include "protocol/replay.h"
 #include "runtime/inputs/tensor.h"
 
@@ -30,7 +31,7 @@ class MemoryLedger {
 /// The tensors of a running plan.
 class TensorStore {
  public:
-  TensorStore(std::vector<protocol::ReplayTensor> tensors, std::vector<spec::Fill> fills,
+  TensorStore(std::vector<protocol::ReplayTensor> tensors, std::vector<NeededValues> fills,
               inputs::TensorMaker maker);
 
   /// What a call last returned for the slot. Failing that, a view of its owner, or a made-up tensor.
@@ -54,7 +55,7 @@ class TensorStore {
   at::Tensor generate(protocol::Slot slot);
 
   std::vector<protocol::ReplayTensor> recorded_;
-  std::vector<spec::Fill> fills_;
+  std::vector<NeededValues> fills_;
   inputs::TensorMaker maker_;
   std::vector<std::optional<c10::ScalarType>> dtypes_;
   std::vector<at::Tensor> live_, made_up_;

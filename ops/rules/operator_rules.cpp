@@ -83,6 +83,16 @@ void segments(const ValidFills& fills) {
   fills.equal_parts("offsets", total, /*as_offsets=*/true);
 }
 
+/// The hidden state, which for an LSTM is a list, has a row for each sequence.
+void packed_recurrence(const ValidFills& fills) {
+  spec::Argument* state = fills.values.find("hx");
+  if (auto* list = state != nullptr ? as<spec::List>(*state) : nullptr;
+      list != nullptr && !list->items.empty())
+    state = &list->items.front();
+  const auto* tensor = state != nullptr ? as<spec::Tensor>(*state) : nullptr;
+  fills.packed_batches("data", tensor != nullptr && tensor->shape.size() > 1 ? tensor->shape[1] : 0);
+}
+
 struct OperatorRule {
   /// ATen's names, with spaces between. Each also stands for its in-place form.
   const char* operators;
@@ -136,6 +146,13 @@ const std::vector<OperatorRule>& rule_table() {
       {"linalg_cholesky linalg_cholesky_ex cholesky cholesky_inverse linalg_solve_triangular",
        [](Fills f) { f.positive_definite(0); }},
       {"cholesky_solve triangular_solve", [](Fills f) { f.positive_definite(1); }},
+      {"lstm gru rnn_tanh rnn_relu _pad_packed_sequence", packed_recurrence},
+      {"_pack_padded_sequence",
+       [](Fills f) {
+         const auto length = f.size("input", f.values.flag("batch_first") ? 1 : 0);
+         f.between("lengths", length, length);
+       }},
+      {"_pack_padded_sequence_backward", [](Fills f) { f.packed_batches("grad", 0); }},
       {"cov", [](Fills f) { f.between("fweights", 1, 9); }},
       {"_sparse_mm_reduce_impl_backward", [](Fills f) { f.below("arg_out", 1); }},
       {"one_hot",

@@ -136,6 +136,18 @@ void ValidFills::equal_parts(std::string_view name, std::int64_t total, bool as_
   tensor->fill = parts_of(total, std::max<std::int64_t>(parts, 1), row, elements(name), as_offsets);
 }
 
+void ValidFills::packed_batches(std::string_view data, std::int64_t sequences) const {
+  auto* tensor = tensor_named(values, "batch_sizes");
+  if (tensor == nullptr || !has_default_fill(*tensor)) return;
+  const auto length = std::max<std::int64_t>(elements("batch_sizes"), 1), rows = size(data, 0);
+  if (sequences == 0) sequences = (rows + length - 1) / length;
+  auto later = std::get<spec::fill::Values>(parts_of(rows - sequences, std::max<std::int64_t>(length - 1, 1),
+                                                     length, length - 1, /*as_offsets=*/false));
+  later.values.emplace(later.values.begin(), sequences);
+  tensor->fill = std::move(later);
+  tensor->on_cpu = true;
+}
+
 void ValidFills::mask_selecting(std::int64_t count, std::string_view over) const {
   auto* mask = tensor_named(values, "mask");
   if (mask == nullptr || !has_default_fill(*mask)) return;

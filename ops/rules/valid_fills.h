@@ -31,6 +31,9 @@ struct ValidFills {
   void bag_offsets() const;
   /// Each row divides `total` into nearly equal parts: their lengths, or their starts and then `total`.
   void equal_parts(std::string_view name, std::int64_t total, bool as_offsets) const;
+  /// "batch_sizes" of a packed sequence: they fall from `sequences`, or from any number if that is 0, and add
+  /// up to the rows of `data`.
+  void packed_batches(std::string_view data, std::int64_t sequences) const;
   /// "mask", once broadcast against the tensor `over`, selects `count` elements, at random places.
   void mask_selecting(std::int64_t count, std::string_view over) const;
   /// Each row rises evenly over the range of "self", the values that are sought in it.

@@ -233,6 +233,7 @@ def test_serving_traces_name_their_graph_launches(opbench, shared, name):
 STEPS = """
 import opbench, torch
 from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 def record(name, step, **options):
     step()
@@ -268,7 +269,7 @@ for name, recorded, last in [("before", 2, 102), ("after", 1, 102), ("unlike", 1
 x, rows = torch.randn(6, 9, requires_grad=True), torch.randint(6, (40,))
 image = torch.randn(1, 2, 6, 6, requires_grad=True)
 mask, repeats = x > 0, torch.tensor([0, 5, 1, 7, 2, 9])
-F = nn.functional
+F, rnns = nn.functional, [nn.LSTM(3, 2), nn.GRU(3, 2)]
 
 def indexing():
     results = [
@@ -281,7 +282,8 @@ def indexing():
         x.scatter_reduce(0, rows[:9].view(1, 9), x, "amax"), F.embedding(rows, x), F.nll_loss(x, rows[:6]),
         F.embedding_bag(rows, x, torch.tensor([0, 7, 30]), mode="max"), F.adaptive_max_pool2d(image, 2),
         F.max_unpool2d(*F.max_pool2d(image, 2, return_indices=True), 2),
-        x.tensor_split(torch.tensor([1, 3]))[1],
+        x.tensor_split(torch.tensor([1, 3]))[1], torch.linalg.cholesky(x @ x.T + torch.eye(6)),
+        *(pad_packed_sequence(rnn(pack_padded_sequence(x.view(6, 3, 3), [6, 4, 1]))[0])[0] for rnn in rnns),
     ]
     sum(result.sum() for result in results).backward()
 
