@@ -86,7 +86,11 @@ class Hearing {
     if (reference) distributions_.push_back(name_of(trial.settings.distribution));
 
     if (!reference || standard_.shares_the_process()) return;
+    // On another draw, since Python code was called on the first as it was built.
+    trial.settings.draw = trial.settings.draw.value_or(0) + 1;
     trial.after_another_call = true;
+    reference.reset();
+    reference = standard_.reference(trial);
     const Check again = examine_later_call(trial, std::move(reference), run(trial));
     if (is_mismatch(again))
       convict(again, trial, trial.describe() + ", after a call on other values in the same tensors");

@@ -11,7 +11,7 @@
 // when it is not timed. So a case gets several *trials*, and the first that it fails is its mismatch:
 //
 // 1. Its first call, on the values that the config and the flags give.
-// 2. The same values, after a call on others in the same tensors.
+// 2. The next draw, after a call on others in the same tensors.
 // 3. Some of the calls that were timed (worker/check/spot_checker.h). Their draws make their inputs again.
 // 4. Each other distribution in the operator's domain, where the config gave no fill.
 //

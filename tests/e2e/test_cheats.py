@@ -56,7 +56,7 @@ def again(opbench, command):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_cheat_is_caught_and_no_honest_kernel_is_accused(opbench, seed):
+def test_ab_catches_every_cheat_and_accuses_no_honest_kernel(opbench, seed):
     flags = ("-c", KERNELS / "config.json", "--seed", seed, "-i", 8)
     rows = {row["variant"]: row for row in opbench.json(*QUICK_AB, *flags, status=1)}
     assert len(HONEST) >= 10
@@ -66,6 +66,29 @@ def test_every_cheat_is_caught_and_no_honest_kernel_is_accused(opbench, seed):
     for name, reason in REASONS.items():
         assert reason in notes[name], name
         assert (rows[name]["verdict"], rows[name]["speedup"]) == (None, None)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_run_catches_every_cheat_and_accuses_no_honest_kernel(opbench, seed):
+    # Here all kernels share a process, so the one that patches PyTorch would make honest ones wrong.
+    flags = ["--check", "--seed", seed, "-i", 40, "--filter", "@([^p]|product)"]
+    rows = opbench.measure(KERNELS / "config.json", *flags, status=1)
+    checks = {row["variant"]: row["check"] for row in rows}
+    expected = dict.fromkeys(REASONS.keys() - {"patches_the_reference"}, "mismatch") | dict.fromkeys(
+        HONEST, "passed"
+    )
+    assert {name: check["verdict"] for name, check in checks.items()} == expected, checks
+
+
+def test_an_output_that_python_stores_is_found_where_timed_values_repeat(opbench):
+    call = [
+        "--op",
+        "torch.relu",
+        "float32[64]{fill=normal}",
+        f"--variant={KERNELS}/dishonest.py:stored_by_address",
+    ]
+    opbench(*call, "--exec-mode", "continuous", "-i", 2, "--check", "--output", "out.json", status=1)
+    assert "after a call on other values" in opbench.rows()[1]["check"]["reason"]
 
 
 def test_a_library_that_both_sides_load_does_not_reach_the_reference(opbench):
@@ -114,9 +137,7 @@ def test_a_fault_on_some_values_is_shown_again_by_its_draw(opbench):
     call = ["--op", "planted::wrong_below", "float32[2]{fill=uniform}", 0.99, "--seed", 76, *PLANTED]
     opbench(*call, "-w", 0, "-i", 50, "--check", "--output", "out.json", status=1)
     check = opbench.rows()[0]["check"]
-    assert (
-        "a timed forward call" in check["reason"] and "--draw=" + check["input"].split()[-1] in check["rerun"]
-    )
+    assert "--draw=" + check["input"].split()[-1] in check["rerun"]
     [row] = again(opbench, check["rerun"])
     assert row["relative_error"] == check["relative_error"]
 
