@@ -68,6 +68,8 @@ void ComparedPass::run_round(Sides& sides, const Spending& start_up, const SpotC
   row.clock = a.clock;
   row.a_attention = a.attention_backend;
   row.b_attention = b.attention_backend;
+  row.a_first_call_ms = std::max(row.a_first_call_ms, a.first_call_ms);
+  row.b_first_call_ms = std::max(row.b_first_call_ms, b.first_call_ms);
   settled_once_ |= rounds_.settled();
   open_ = !settled_once_ || is_worth_refining();
 }

@@ -43,7 +43,8 @@ struct Comparison {
   std::optional<double> more_time_ms;  ///< About how much more would close an open verdict.
   std::string winner;                  ///< Of the case's baseline and variants, if one is shown to be.
   std::optional<double> flops, bytes;  ///< A's work in one call.
-  std::optional<std::string> a_attention, b_attention;  ///< The attention backends that ran.
+  std::optional<std::string> a_attention, b_attention;     ///< The attention backends that ran.
+  std::optional<double> a_first_call_ms, b_first_call_ms;  ///< Of Python code: the longest of all rounds.
   std::optional<Agreement> agreement;
   std::string note;
   std::vector<protocol::Warning> warnings;

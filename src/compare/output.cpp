@@ -79,6 +79,8 @@ const report::Fields<Comparison> comparison_fields{
      [](auto& r) { return per_second(r, r.bytes, r.b_ms); }},
     {"a_attention_backend", "", &Comparison::a_attention},
     {"b_attention_backend", "", &Comparison::b_attention},
+    {"a_first_call_ms", "", Unit::milliseconds, &Comparison::a_first_call_ms},
+    {"b_first_call_ms", "", Unit::milliseconds, &Comparison::b_first_call_ms},
     {"rerun", "", [](auto& r) { return r.agreement ? r.agreement->rerun : std::nullopt; }}};
 
 report::Facts tally(const ComparisonReport& found) {

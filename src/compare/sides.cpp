@@ -46,6 +46,7 @@ bool add_turns(SideTurns& side, const protocol::Measurement& measurement, protoc
                std::size_t count, std::size_t samples_a_turn) {
   for (const protocol::Warning& warning : measurement.warnings) keep_if_new(side.warnings, warning);
   if (measurement.attention_backend) side.attention_backend = measurement.attention_backend;
+  side.first_call_ms = std::max(side.first_call_ms, measurement.first_call_ms);
   const protocol::PassMeasurement& measured = measurement.of(pass);
   if (std::exchange(side.clock, measured.metric) != measured.metric ||
       measured.samples().size() != count * samples_a_turn)

@@ -27,6 +27,7 @@ struct SideTurns {
   std::vector<double> times;  ///< The median of each turn. The sides' n-th turns were neighbours.
   std::vector<protocol::Warning> warnings;
   std::optional<std::string> attention_backend;
+  std::optional<double> first_call_ms;
 
   bool ran() const { return has_pass && error.empty(); }
 };

@@ -22,7 +22,7 @@ std::vector<Choice> choices_in(const CaseTable& cases) {
   // In the config's order, so that an axis comes before those that are computed from it.
   for (const Entry& entry : cases.entries) {
     for (const auto& axis : entry.runs->subject().axes.items()) {
-      const std::string name = axis.key();
+      const std::string& name = axis.key();
       if (!cases.model_axes.contains(name) || std::ranges::count(choices, name, &Choice::name) > 0) continue;
       choices.push_back(
           {name, [name](const spec::Case& c) { return c.count ? c.axes.value(name, Json()) : Json(); }});

@@ -181,6 +181,7 @@ def test_each_candidate_of_a_folder_stands_or_falls_alone(opbench):
         **dict.fromkeys(["crashing", "hanging", "missing"], "failed_b"),
         "wrong": "mismatch",
     }
+    assert rows["right"]["a_first_call_ms"] > 0 and rows["right"]["b_first_call_ms"] > 0
     assert "SIGABRT" in rows["crashing"]["note"] and "--timeout" in rows["hanging"]["note"]
     assert re.search(r"fast_0 +43% \(3 of 7\)", table) and "fast_2" in table
 

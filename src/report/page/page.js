@@ -107,7 +107,7 @@ function wrongResults(rows, columns) {
 
 function failures(rows, columns, reason) {
   const failed = rows.filter(hasFailed);
-  return section("Failures", "", failed.length > 0 && sheet(failed, pick(failed, ...NAMING, "status", reason), columns));
+  return section("Failures", "", failed.length > 0 && sheet(failed, pick(failed, ...NAMING, "pass", "status", reason), columns));
 }
 
 function resultSections(rows, { columns, steps }) {
