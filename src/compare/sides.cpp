@@ -152,9 +152,10 @@ Spending Sides::renew() {
 }
 
 template <typename RequestOf>
-auto Sides::ask_each(PerSide<SideTurns>& turns, const RequestOf& request_of) {
+auto Sides::ask_each(const PerSide<std::size_t>& order, PerSide<SideTurns>& turns,
+                     const RequestOf& request_of) {
   PerSide<typename decltype(request_of(side_a))::Reply> replies{};
-  for (const std::size_t side : random_order()) {
+  for (const std::size_t side : order) {
     workers_[side == side_a ? side_b : side_a].pause();
     try {
       replies[side] = workers_[side].ask(request_of(side));
@@ -182,7 +183,10 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
   for (bool another_fits = true; another_fits;) {
     const auto began = now();
     const std::uint64_t layout = random_();
-    const auto staged = ask_each(turns, [&](std::size_t side) {
+    // The sides alternate strictly. A side that had two turns in a row would find its own data and branches
+    // in the caches, and read up to a quarter quicker. Which goes first is drawn, so that a drift cancels.
+    const auto order = random_order();
+    const auto staged = ask_each(order, turns, [&](std::size_t side) {
       stages[side] = stage_of(side);
       stages[side].layout = layout;
       return stages[side];
@@ -213,12 +217,12 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     const Seconds until = another_fits ? used() + use_per_staging * cost : *length;
     std::size_t count = 0;
     do {
-      ask_each(turns, [&](std::size_t) { return turn; });
+      ask_each(order, turns, [&](std::size_t) { return turn; });
       ++count;
     } while (both_ran() && used() < until);
     if (!both_ran()) return without_times();
 
-    const auto measured = ask_each(turns, [](std::size_t) { return protocol::Collect{}; });
+    const auto measured = ask_each(order, turns, [](std::size_t) { return protocol::Collect{}; });
     if (!both_ran()) return without_times();
     bool one_clock = true;
     for (const std::size_t side : {side_a, side_b})

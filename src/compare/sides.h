@@ -51,7 +51,7 @@ class Sides {
   /// Says how long the turns should last, given what the round has cost before them.
   using TimeFor = std::function<Seconds(const Spending&)>;
 
-  /// Has the sides take turns in random order, on as many fresh allocations as fit and at least one, and adds
+  /// Has the sides take turns, on as many fresh allocations as fit and at least one, and adds
   /// the time to `round`. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
   PerSide<SideTurns> take_turns(const StageOf& stage_of, const TimeFor& time_for, Spending& round);
 
@@ -61,7 +61,7 @@ class Sides {
   PerSide<std::size_t> random_order();
   /// `request_of` gives a side's request. `turns` takes the errors.
   template <typename RequestOf>
-  auto ask_each(PerSide<SideTurns>& turns, const RequestOf& request_of);
+  auto ask_each(const PerSide<std::size_t>& order, PerSide<SideTurns>& turns, const RequestOf& request_of);
 
   std::deque<client::Worker> workers_;
   bool on_cpu_ = true, in_python_ = false;
