@@ -125,14 +125,6 @@ provide_python() {
   install_environment "$prefix" "$root/environment.yml" <(printf '  - %s\n' python=3.13 "pytorch=$(pinned_libtorch)=cpu*")
 }
 
-# install_portable PREFIX: opbench with its libraries and the worker's sources, for any host with glibc 2.28.
-install_portable() {
-  local build
-  build=${OPBENCH_BUILD:-$("$root/scripts/build" --libtorch cpu opbench)}
-  [[ -d $root/.deps/cpu ]] || fail "this is made from conda-forge's libraries: install micromamba"
-  PATH=$root/.deps/cpu/bin:$PATH quietly cmake --install "$build" --component cli --strip --prefix "$1"
-}
-
 # The interpreter, given that or its environment. Nothing for a folder that has only libtorch.
 python_of() {
   local python=$1
