@@ -170,9 +170,9 @@ def _say(message: str) -> None:
 def _tool(*names: str) -> str | None:
     """What was installed with opbench comes before PATH, since a system's CMake may be too old."""
     source, packages = source_dir(), own_prefix().parent
-    beside_python = Path(os.environ.get("OPBENCH_PYTHON") or sys.executable).parent
+    installed_commands = [packages / "../../../bin", Path(sys.executable).parent]
     folders = [packages / "cmake/data/bin", source / ".deps/cpu/bin", source / ".deps/venv/bin"]
-    path = os.pathsep.join(map(str, [*folders, *os.get_exec_path(), beside_python]))
+    path = os.pathsep.join(map(str, [*folders, *os.get_exec_path(), *installed_commands]))
     return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
 
 

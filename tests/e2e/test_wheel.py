@@ -46,6 +46,8 @@ def test_files_are_read_with_no_pytorch(wheel, tmp_path):
     assert succeeds(opbench, "-c", "matmul", "--list", **here)
     refused = run(opbench, "-c", "matmul", **here)
     assert refused.returncode == 2 and "my env/bin/python has no PyTorch" in refused.stderr
+    here["env"]["OPBENCH_PYTHON"] = "another/python"
+    assert "the Python another/python is missing" in run(opbench, "-c", "matmul", **here).stderr
 
 
 @needs_cuda_wheel

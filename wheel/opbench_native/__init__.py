@@ -20,7 +20,7 @@ def _become(program: Path) -> NoReturn:
 
 
 def opbench() -> NoReturn:
-    os.environ["OPBENCH_PYTHON"] = sys.executable
+    os.environ["OPBENCH_PYTHON"] = os.environ.get("OPBENCH_PYTHON") or sys.executable
     _become(PREFIX / "bin/opbench")
 
 
