@@ -159,6 +159,24 @@ def test_overloads_follow_the_recorded_types(opbench):
     assert {row["status"] for row in opbench.measure(opbench.folder / "config.json")} == {"ok"}
 
 
+def test_a_convolution_with_a_string_for_its_padding_becomes_its_inner_call(opbench):
+    operands, ones = [("float", [1, 2, 5, 5]), ("float", [2, 2, 3, 3]), BLANK], ("ScalarList", "[1, 1]")
+    same = [*operands, ones, BLANK, ones, *scalars("1")]
+    events = [
+        op("aten::conv2d", 100, 50, *same),
+        op("aten::_convolution_mode", 101, 48, *same),
+        op("aten::convolution", 102, 46, *operands, *[ones] * 3, *scalars("False"), ones, *scalars("1")),
+    ]
+    found = opbench.json("trace", "extract", kineto(opbench.folder, events), "-o", "config.json")
+    assert (list(cases(opbench)), found["covered_us"]) == (["aten::convolution"], 46)
+
+
+def test_an_old_trace_lacks_its_numbers_and_not_its_operators(opbench):
+    events = [op("aten::relu", 100, 10, HALF), op("aten::add_", 200, 10, HALF, HALF, ("Int", ""))]
+    log = opbench("trace", "extract", kineto(opbench.folder, events), "-o", "config.json").stderr
+    assert "left out aten::add_ ×1: the trace does not hold its value of type Scalar" in log
+
+
 def test_gpu_time_is_accounted_for_by_launch(opbench):
     events = [
         span("kernel", "left_over", 100, 99, tid=9, pid=0, correlation=1),

@@ -26,7 +26,8 @@ Misfit misfit(const EventInput& input, const Parameter& parameter) {
   const bool tensor = type == "Tensor";
   if (input.type.empty()) {
     if (parameter.is_optional()) return exact;
-    if (parameter.is_list()) return slight;
+    // A list of numbers is kept unless it is very long, and a string never is, as in conv2d's padding="same".
+    if (parameter.is_list()) return tensor ? slight : large;
     if (tensor) return large;  // An undefined tensor.
     return type == "Scalar" || type == "int" || type == "SymInt" || type == "float" || type == "bool"
                ? impossible
@@ -42,7 +43,12 @@ Misfit misfit(const EventInput& input, const Parameter& parameter) {
     return tensor ? impossible : scalar_misfit(items[0], type);
   }
   if (recorded_dtype(input.type) != nullptr) return tensor && !parameter.is_list() ? exact : impossible;
-  return large;  // Old files name other types, such as "Int", and have no values for them.
+  return large;  // Old files name other types, such as "GenericList", and have no values for them.
+}
+
+/// Old files give a number the name of its own type, which would otherwise pass for the dtype of a tensor.
+std::string current_name(std::string type) {
+  return type == "Int" || type == "Double" || type == "Bool" ? "Scalar" : std::move(type);
 }
 
 }  // namespace
@@ -58,8 +64,8 @@ std::vector<EventInput> event_inputs(const Timeline& timeline, const Span& span)
   };
   std::vector<EventInput> inputs;
   for (std::size_t i = 0; types.is_array() && i < types.size(); ++i)
-    inputs.push_back(
-        {text(types[i]), text(item_or_null(values, i)), item_or_null(dims, i), item_or_null(strides, i)});
+    inputs.push_back({current_name(text(types[i])), text(item_or_null(values, i)), item_or_null(dims, i),
+                      item_or_null(strides, i)});
   return inputs;
 }
 
