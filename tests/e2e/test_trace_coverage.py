@@ -326,6 +326,7 @@ def test_the_casts_that_autocast_made_are_cases(opbench, recorded, source, step,
     opbench("trace", "extract", recorded / step / source, "-o", "config.json")
     found = cases(opbench)
     assert sorted(casts(found)) == expected
+    assert {entry["args"][1]["value"] for entry in found["aten::to.dtype"]} == {"bfloat16"}
     assert [arg["dtype"] for arg in found["aten::linear"][0]["args"][:2]] == ["bfloat16"] * 2
 
 

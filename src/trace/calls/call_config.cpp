@@ -1,7 +1,10 @@
 #include "trace/calls/call_config.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "trace/calls/schema.h"
 
 namespace opbench::trace {
 namespace {
@@ -50,6 +53,21 @@ Json value_json(const CallConfig& config, const Value& value, const std::string&
   return lost != nullptr && lost->type == "ComplexDouble" ? typed("complex", Sizes{1, 0}) : Json();
 }
 
+/// A trace has a dtype argument as its number in c10::ScalarType, which no reader of a config can decode.
+/// PyTorch keeps those numbers from release to release. A rarer dtype stays a number, which also binds.
+std::optional<std::string> dtype_name(const Call& call, const Argument& argument) {
+  constexpr std::array names{"uint8",   "int8",    "int16",     "int32",     "int64",      "float16",
+                             "float32", "float64", "complex32", "complex64", "complex128", "bool",
+                             "qint8",   "quint8",  "qint32",    "bfloat16"};
+  const auto* number = argument.value.as<std::int64_t>();
+  if (number == nullptr || *number < 0 || *number >= std::ssize(names)) return {};
+  const auto is_its_dtype = [&](const Parameter& parameter) {
+    return parameter.name == argument.name && parameter.item_type() == "ScalarType";
+  };
+  if (std::ranges::none_of(parameters_of(call.schema), is_its_dtype)) return {};
+  return names[*number];
+}
+
 }  // namespace
 
 Json CallConfig::build(const Call& call) {
@@ -65,6 +83,7 @@ Json CallConfig::input(const Call& call) const {
       std::ranges::all_of(call.arguments, [](const Argument& a) { return tensors_in(a.value).empty(); });
   for (const Argument& argument : call.arguments) {
     Json value = value_json(*this, argument.value, argument.name);
+    if (const auto name = dtype_name(call, argument)) value = typed("dtype", *name);
     // With no device, a factory makes its tensor on that of the run.
     const auto* named = argument.value.as<Device>();
     if (factory && named != nullptr && named->name != "meta" && (named->name != "cpu" || !from_accelerator) &&
