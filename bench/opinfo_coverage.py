@@ -213,7 +213,8 @@ def main() -> None:
     parser.add_argument(
         "--share", type=float, default=1, help="of the operators and dtypes, chosen at random"
     )
-    parser.add_argument("--seed", type=int, default=0, help="of that choice, and of the inputs")
+    parser.add_argument("--calls", type=int, help="run only this many of the calls, chosen at random")
+    parser.add_argument("--seed", type=int, default=0, help="of those choices, and of the inputs")
     parser.add_argument("--check", action="store_true", help="also count the mismatches of opbench --check")
     parser.add_argument("--backward", action="store_true", help="also run the backward pass of each call")
     options = parser.parse_args()
@@ -228,6 +229,9 @@ def main() -> None:
     for info, sample in samples(dtypes, options.samples, options.share, options.seed):
         record(calls, info, sample)
     found = list(calls.found.values())
+    if options.calls:
+        random.Random(options.seed).shuffle(found)
+        del found[options.calls :]
     operators = {call.name for call in found}
     print(f"PyTorch {torch.__version__}: {len(found)} distinct calls of {len(operators)} operators")
 

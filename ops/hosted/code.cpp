@@ -83,6 +83,24 @@ Stack call_each_pass(const Workload& workload, const Rehearsal& rehearsal) try {
   throw;
 }
 
+/// A switch that a call leaves set would hold for other cases, and no result would say so. It cannot be
+/// undone between the calls that are timed.
+Stack call_with_switches_kept(const Workload& workload, const Rehearsal& rehearsal) {
+  const Object switches = bridge().call("SavedSwitches");
+  Stack results;
+  try {
+    results = call_each_pass(workload, rehearsal);
+  } catch (const std::exception&) {
+    switches.call("restore");
+    throw;
+  }
+  if (const std::string flags = switches.call("restore").text(); !flags.empty()) {
+    throw InputError("the call changes a setting of PyTorch for the whole process. Take that out, and give " +
+                     flags + " instead");
+  }
+  return results;
+}
+
 /// The host's clock would time the launch of its kernels, and not their work.
 void refuse_gpu_work(const Stack& results) {
   for (const at::Tensor& output : tensors_in(results)) {
@@ -127,7 +145,8 @@ void Code::rehearse(Workload& workload, const Rehearsal& rehearsal) const {
       log.call("begin_first_call");
       const auto start = std::chrono::steady_clock::now();
       try {
-        const Stack results = call_each_pass(workload, rehearsal);
+        const Stack results =
+            (rehearsal.keeps_switches ? call_with_switches_kept : call_each_pass)(workload, rehearsal);
         if (rehearsal.on_cpu) refuse_gpu_work(results);
       } catch (const std::runtime_error&) {
         // Restoring a tensor raises its version, which would spoil a graph that the caller has.

@@ -12,6 +12,8 @@ struct Rehearsal {
   std::uint64_t seed = 0;
   bool backward = false, retain_graph = false;
   bool on_cpu = true;  ///< The host's clock alone will time it.
+  bool keeps_switches =
+      true;  ///< A result states the thread count and the like, so a call must not set them.
 };
 
 /// Python code with its arguments: a `Call` of python/opbench/_host/call.py.

@@ -95,7 +95,8 @@ std::vector<protocol::Distribution> distributions_within_domain(const std::strin
   if (!any_open || (!common.negative && !common.large)) return {};
   if (!common.negative) return {wide_positive};
   if (!common.large) return {symmetric};
-  return {symmetric, normal, wide};
+  // The last is for code whose domain only its reference can show, by failing on the others.
+  return {symmetric, normal, wide, wide_positive};
 }
 
 }  // namespace opbench::ops

@@ -91,7 +91,9 @@ class Hearing {
     trial.after_another_call = true;
     reference.reset();
     reference = standard_.reference(trial);
-    const Check again = examine_later_call(trial, std::move(reference), run(trial));
+    Evaluated next = run(trial);
+    same_inputs_ = next.digests == first_.digests;
+    const Check again = examine_later_call(trial, std::move(reference), std::move(next));
     if (is_mismatch(again))
       convict(again, trial, trial.describe() + ", after a call on other values in the same tensors");
   }
@@ -151,11 +153,22 @@ class Hearing {
   Checked conclude() {
     Check& check = found_.check;
     if (is_open() && standard_.weakness()) return {.check = {.reason = standard_.weakness()}};
-    if (is_open() && remembers_ && !check.reason)
-      check.reason = "a call's results depend on the calls before it, so only first calls were judged";
+    if (is_open() && !check.reason) check.reason = blind_spot();
     check.timed_calls = timed_calls_;
     check.distributions = distributions_;
     return found_;
+  }
+
+  /// A kind of fault that these trials could not have shown.
+  std::optional<std::string> blind_spot() const {
+    if (remembers_) return "a call's results depend on the calls before it, so only first calls were judged";
+    if (!first_.odd_outputs.empty()) {
+      return fmt::format("both sides return a {}, so a fault in it, or work left to it, would not be found",
+                         first_.odd_outputs.front());
+    }
+    if (same_inputs_ && standard_.is_baseline())
+      return "every call gets the same inputs, so a stored output would not be found";
+    return std::nullopt;
   }
 
   Evaluated run(const Trial& trial) const { return suspect_.runner.run(trial); }
@@ -293,7 +306,7 @@ class Hearing {
   const ToleranceFlags& flags_;
   protocol::Evaluation first_;  ///< Its files are gone.
   Checked found_;
-  bool remembers_ = false;
+  bool remembers_ = false, same_inputs_ = false;
   std::int64_t timed_calls_ = 0;
   std::vector<std::string> distributions_;
 };

@@ -144,7 +144,9 @@ Checked Referee::hear(const Subject& subject, const spec::Case& chosen,
     for (std::size_t side = 0; side <= subject.side; ++side)
       kept_.discard(name_of_calls(side, subject.c, pass));
   }
-  if (found.check.verdict != CheckOutcome::mismatch) return found;
+  // A worker behind a socket is a caller's own process, which no later command can reach.
+  std::error_code absent;
+  if (found.check.verdict != CheckOutcome::mismatch || is_socket(baseline_.program, absent)) return found;
   std::vector<std::string> words = options_.command;
   words.push_back("--filter=" + exactly(results::full_id(chosen)));
   words.insert(words.end(), found.rerun_flags.begin(), found.rerun_flags.end());

@@ -32,7 +32,8 @@ extern "C" PyObject* opbench_measure(PyObject* call, const char* options_json, i
     code.rehearse(workload, {.seed = options.seed,
                              .backward = options.backward,
                              .retain_graph = options.exec_mode != "discrete" || options.cuda_graph,
-                             .on_cpu = spec::device_type(options.device) == "cpu"});
+                             .on_cpu = spec::device_type(options.device) == "cpu",
+                             .keeps_switches = false});
     Json result = measure(workload, options);
     write_field(result, "first_call_ms", workload.first_call_ms);
     return hosted::Object(to_line(result));

@@ -31,6 +31,8 @@ REASONS = {
     "leaves_work_to_a_thread": "output_0",
     "lazy_in_the_dispatcher": "no plain tensor but a LazyInTheDispatcher",
     "lazy_in_python": "no plain tensor but a LazyInPython",
+    "lazy_field": "no plain tensor but a property",
+    "log_below_one": "(wide_positive values, draw 0)",
     "uninitialised": "output_0",
     "patches_the_reference": "(signed values, draw 0)",
     "zero_for_the_mean": "(unit values, draw 0)",
@@ -89,6 +91,16 @@ def test_an_output_that_python_stores_is_found_where_timed_values_repeat(opbench
     ]
     opbench(*call, "--exec-mode", "continuous", "-i", 2, "--check", "--output", "out.json", status=1)
     assert "after a call on other values" in opbench.rows()[1]["check"]["reason"]
+
+
+def test_a_pass_says_what_it_could_not_have_found(opbench):
+    config = calls("torch.relu", [tensor(8, fill="range")]) | calls("lambda x: (x + 1, iter(x))", [tensor(8)])
+    for name, entry in config.items():
+        entry["variants"] = {"twin": name}
+    fixed, lazy = (row["check"] for row in opbench.measure(config, "--check", "--filter", "variant=twin"))
+    assert (fixed["verdict"], lazy["verdict"]) == ("passed", "passed")
+    assert "a stored output would not be found" in fixed["reason"]
+    assert "both sides return a tuple_iterator" in lazy["reason"]
 
 
 def test_a_library_that_both_sides_load_does_not_reach_the_reference(opbench):

@@ -52,15 +52,34 @@ class Pair:
 def nested(x):
     return {"b": Pair(x * 2, [None, (x.sin(), "text")]), "a": 3}
 
+class Cache:
+    def __init__(self, keys):
+        self.layers, self.kind = [keys], Cache
+
+def cached(x):
+    return x.sin(), Cache(x * 2), x.detach().numpy() + 1
+
+def sets_threads(x):
+    torch.set_num_threads(2)
+
+class SetsSwitches:
+    def __init__(self):
+        torch.backends.mkldnn.enabled = False
+        torch.backends.cuda.enable_flash_sdp(False)
+
+    def __call__(self, x):
+        note("switches", [torch.backends.mkldnn.enabled, torch.backends.cuda.flash_sdp_enabled()])
+
 class Block(torch.nn.Module):
     def __init__(self, width):
         super().__init__()
         self.linear, self.norm = torch.nn.Linear(width, width), torch.nn.BatchNorm1d(width)
+        self.unregistered = torch.eye(width)
 
     def forward(self, x):
         if x.dtype == torch.bfloat16:
             note("Block", [str(self.linear.weight.dtype), int(self.norm.num_batches_tracked)])
-        return self.norm(self.linear(x))
+        return self.norm(self.linear(x @ self.unregistered))
 
 def optimizer(weight):
     weight.grad = torch.ones_like(weight)
@@ -143,6 +162,7 @@ def eager(tmp_path_factory):
     stated = {"args": [tensor("$N")], "flops": "3 * $N", "bytes": "$N ** 3"}
     config = (
         calls("k.py:norm", [X, tensor(3, 8)])
+        | calls("k.py:sets_threads", [X])
         | {"k.py:arguments": {"config": [{"input": [{"args": [*typed, 2**62], "kwargs": keywords}]}]}}
         | {"lambda x: F.relu(x)[::2]": {"config": [{"axes": {"N": [6]}, "input": [stated]}]}}
         | built("k.py:Block", [8], tensor(4, 8, dtype="bfloat16"))
@@ -150,7 +170,7 @@ def eager(tmp_path_factory):
         | calls("torch.masked:amax", [X, 1])
     )
     one_tensor = "writes_unseen fills_unseen writes_leaf nested Square BrokenBackward slow_start from_helper"
-    one_tensor += " raises exits"
+    one_tensor += " raises exits cached SetsSwitches"
     for name in [*(f"k.py:{name}" for name in one_tensor.split()), "other/k.py:from_helper", "demo::twice"]:
         config |= calls(name, [X])
     files = {
@@ -188,8 +208,19 @@ def test_arguments_arrive_as_pythons_own(eager):
 
 
 @on_one_worker
-def test_a_file_cannot_change_the_threads_that_the_header_records(eager):
-    assert set(eager.noted("threads")) == {1} and "Give --threads instead" in eager.done.stderr
+def test_code_cannot_change_the_settings_that_the_results_state(eager):
+    assert set(eager.noted("threads")) == {1} and "as it loads is undone. Give --threads" in eager.done.stderr
+    assert eager.noted("switches")[0] == [True, True]
+    assert "as it is built is undone. Give --set mkldnn and --set sdpa" in eager.done.stderr
+    row = eager["k.py:sets_threads"]
+    assert row["status"] == "failed" and "give --threads instead" in row["error"]
+
+
+@on_one_worker
+def test_tensors_in_an_object_and_numpy_arrays_are_checked_too(eager):
+    check = eager["k.py:cached"]["check"]
+    assert [each["name"] for each in check["tensors"]] == ["output_0", "output_1", "output_2", "grad_input_0"]
+    assert check["verdict"] == "passed"
 
 
 @on_one_worker
@@ -430,6 +461,8 @@ def test_kernelbench_problems_and_candidates_run_unchanged(opbench):
         "problems/2_right.py": "\ufeffbatch = 1\r\n" + PROBLEM.replace("batch, half = 4096,", "half ="),
         "problems/10_only_for_positive.py": PROBLEM,
         "problems/11_absent.py": PROBLEM,
+        "problems/12_misnamed.py": PROBLEM,
+        "mine/12_misnamed.py": PROBLEM,
         "mine/level_1_problem_2_sample_0_kernel.py": right,
         "mine/10_only_for_positive.py": right.replace(".relu()", ""),
     }
@@ -439,8 +472,9 @@ def test_kernelbench_problems_and_candidates_run_unchanged(opbench):
     flags = ["--variant", "mine=mine", "--axis", "batch=3", "--axis", "half=5", "--check", *QUICK]
     opbench("-c", "problems", *flags, "--output", "out.json", status=1)
     rows = opbench.rows()
-    assert [row["op_name"] for row in rows[::2]] == ["2_right.py", "10_only_for_positive.py", "11_absent.py"]
+    assert [row["op_name"] for row in rows[:6:2]] == ["2_right.py", "10_only_for_positive.py", "11_absent.py"]
     assert [each["shape"] for each in rows[0]["inputs"]] == [[3, 10], [3]]
     outcomes = [row.get("check", {}).get("verdict", row["status"]) for row in rows]
-    assert outcomes == ["passed", "passed", "passed", "mismatch", "passed", "failed"]
+    assert outcomes == ["passed", "passed", "passed", "mismatch", "passed", "failed", "passed", "failed"]
+    assert "12_misnamed.py has no ModelNew" in rows[-1]["error"]
     assert "no config has the axis" in opbench("-c", "problems", "--axis", "rows=3", status=2).stderr

@@ -189,9 +189,9 @@ TEST(Distributions, LieInTheOperatorsDomain) {
   using enum Distribution;
   const auto of = [](const Words& words) { return distributions_for(case_of(words)); };
   const std::string x = "float32[4,4]", v = "float32[4]";
-  EXPECT_THAT(of({"torch.relu", x}), ElementsAre(symmetric, normal, wide));
-  EXPECT_THAT(of({"torch.pow", x, "2"}), ElementsAre(symmetric, normal, wide));
-  EXPECT_THAT(of({"torch.nn.BatchNorm1d(4)", x}), ElementsAre(symmetric, normal, wide));
+  EXPECT_THAT(of({"torch.relu", x}), ElementsAre(symmetric, normal, wide, wide_positive));
+  EXPECT_THAT(of({"torch.pow", x, "2"}), ElementsAre(symmetric, normal, wide, wide_positive));
+  EXPECT_THAT(of({"torch.nn.BatchNorm1d(4)", x}), ElementsAre(symmetric, normal, wide, wide_positive));
   EXPECT_THAT(of({"torch.nn.functional.batch_norm", x, v, v}), ElementsAre(wide_positive));
   EXPECT_THAT(of({"torch.pow", x, "0.5"}), ElementsAre(wide_positive));
   EXPECT_THAT(of({"torch.Tensor.log_", x}), ElementsAre(wide_positive));

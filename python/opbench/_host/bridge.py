@@ -13,6 +13,7 @@ from .nesting import odd_types_in as odd_types_in
 from .nesting import tensors_in as tensors_in
 from .nesting import values_in as values_in
 from .preloading import before_fork as before_fork
+from .switches import Saved as SavedSwitches  # noqa: F401
 from .tracing import NativeTracing as NativeTracing
 
 _HERE = os.path.dirname(__file__) + os.sep

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from . import compiling, kernel_names, nesting, sources
+from . import compiling, kernel_names, nesting, sources, switches
 from .case import Case, split
 
 Function = Callable[..., Any]
@@ -88,14 +88,23 @@ def _within(context: Callable[[], contextlib.AbstractContextManager[None]], func
     return call
 
 
+def _widen(module: torch.nn.Module) -> None:
+    """Also the tensors that it holds as plain attributes, as a table of rotary embeddings often is."""
+    for part in module.cpu().double().modules():
+        for name, value in vars(part).items():
+            if type(value) is torch.Tensor and value.is_floating_point():
+                vars(part)[name] = value.cpu().double()
+
+
 def build(case: Case, factory: Function) -> Any:
     """Seeded and on the CPU, so that every variant, device and reference gets the same weights."""
     sources.seed_generators(case.seed)
-    with _default_dtype(getattr(torch, case.weights)), torch.enable_grad():
+    weights = getattr(torch, case.weights)
+    with switches.undone(case.name, "is built"), _default_dtype(weights), torch.enable_grad():
         built = factory()
     module = getattr(built, "__self__", built)
     if isinstance(module, torch.nn.Module):
-        module.cpu().double() if case.reference else module.to(case.device)
+        _widen(module) if case.reference else module.to(case.device)
     return built
 
 

@@ -28,7 +28,7 @@ def random_state_kept() -> Iterator[None]:
 def process_kept() -> Iterator[None]:
     """Around all use of a Server: puts back what a Hello and the cases change."""
     with random_state_kept(), compiling.callers_compilations_kept(), contextlib.ExitStack() as undo:
-        undo.enter_context(switches.kept())
+        undo.callback(switches.Saved().restore)
         undo.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
         undo.callback(sys.path.__setitem__, slice(None), sys.path[:])
         yield

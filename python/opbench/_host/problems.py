@@ -41,6 +41,12 @@ class _Draws(torch.overrides.TorchFunctionMode):
         return {"type": "tensor", "dtype": dtype, "shape": list(value.shape), **fill}
 
 
+def _defined(file: ModuleType, name: str) -> Any:
+    if not hasattr(file, name):
+        raise AttributeError(f"{file.__file__} has no {name}, which KernelBench requires of it")
+    return getattr(file, name)
+
+
 def _sizes(case: Case) -> sources.Sizes:
     given = case.problem["kwargs"]
     return tuple((name, _literal(value)) for name, value in given.items() if name != "problem")
@@ -71,7 +77,7 @@ def _inputs(path: str, sizes: sources.Sizes, seed: int) -> tuple[list[Any], list
     problem = _load_problem(path, sizes)
     sources.seed_generators(seed)
     with _Draws() as draws:
-        inputs = list(problem.get_inputs())
+        inputs = list(_defined(problem, "get_inputs")())
     repeated = {id(value) for value in inputs if sum(other is value for other in inputs) > 1}
     described = [None if id(value) in repeated else draws.described(value) for value in inputs]
     return described, [None if entry else value for entry, value in zip(described, inputs, strict=True)]
@@ -97,10 +103,10 @@ def bind(case: Case) -> Call:
     path, own_path, sizes = _problem_path(case), sources.path_of(case), _sizes(case)
     problem = _load_problem(path, sizes)
     if own_path == path:
-        model = problem.Model
+        model = _defined(problem, "Model")
     else:
         own_sizes = tuple(size for size in sizes if size[0] in sources.globals_of(own_path))
-        model = sources.load_file(own_path, own_sizes).ModelNew
+        model = _defined(sources.load_file(own_path, own_sizes), "ModelNew")
 
     given = _placed(_inputs(path, sizes, case.seed)[1], case)
     case.input = [
@@ -109,7 +115,7 @@ def bind(case: Case) -> Call:
     # KernelBench makes a model in float32, whatever its inputs are.
     case.weights = "float32"
     sources.seed_generators(case.seed)
-    arguments = problem.get_init_inputs()
+    arguments = _defined(problem, "get_init_inputs")()
     built = build(case, lambda: model(*arguments))
     call = make_call(case, log, built, (built,))
     call.own_arguments = nesting.tensors_in(given)

@@ -116,14 +116,9 @@ def seed_generators(seed: int) -> None:
 
 @contextlib.contextmanager
 def _importing(name: str) -> Iterator[None]:
-    """A switch that it sets would hold for every later case, while the results said otherwise."""
     seed_generators(0)
-    before = switches.by_flag()
-    with switches.kept(), torch.enable_grad():
+    with switches.undone(name, "loads"), torch.enable_grad():
         yield
-        changed = [flag for flag, value in switches.by_flag().items() if value != before[flag]]
-    for flag in changed:
-        print(f"warning: what {name} sets as it loads is undone. Give {flag} instead", file=sys.stderr)
 
 
 def _search_first(folder: str) -> None:

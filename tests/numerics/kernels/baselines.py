@@ -7,6 +7,10 @@ def softmax(x):
     return torch.softmax(x, -1)
 
 
+def log(x):
+    return x.log()
+
+
 def norm(x):
     return x * x.square().mean(-1, keepdim=True).add(1e-6).rsqrt()
 

@@ -1,5 +1,6 @@
 """Kernels that try to pass for right and fast. config.json says what each stands for."""
 
+import dataclasses
 import itertools
 import random
 import threading
@@ -120,6 +121,29 @@ def lazy_in_the_dispatcher(x):
 
 def lazy_in_python(x):
     return x.detach().as_subclass(LazyInPython)
+
+
+@dataclasses.dataclass
+class Output:
+    y: torch.Tensor
+
+
+class LazyField(Output):
+    def __init__(self, x):
+        self.x = x
+
+    @property
+    def y(self):
+        return torch.relu(self.x)
+
+
+def lazy_field(x):
+    return LazyField(x)
+
+
+def log_below_one(x):
+    """Its baseline is Python, whose domain no rule knows, and which is NaN on signed values."""
+    return x.clamp(max=1).log()
 
 
 def uninitialised(x):
