@@ -34,7 +34,7 @@ class Comparison(Results):
                 raise self._failure(row, "may be slower")
 
     def _sound_rows(self, name: str | None) -> list[dict[str, Any]]:
-        """A variant that failed or is wrong passes no assertion."""
+        """A variant that failed, is wrong or could not be checked passes no assertion."""
         __tracebackhide__ = True
         rows = [row for row in self.rows if name in (None, row["variant"])]
         if not rows:
@@ -46,19 +46,28 @@ class Comparison(Results):
                 raise self._failure(row, f"does not give the baseline's results: {row['note']}")
             if row["status"] != "ok" or row["speedup"] is None:
                 raise self._failure(row, f"could not be compared: {row['note'] or row['status']}")
+            if row["check"] == "not_checked":
+                raise self._failure(row, f"could not be checked: {row['note']}. check=False accepts that")
         return rows
 
     def _failure(self, row: Mapping[str, Any], what: str) -> AssertionError:
         return AssertionError(f"the {row['pass']} pass of {row['variant']} {what}\n\n{self}")
 
 
-def compare(callables: Mapping[str, Callable[..., object]], *args: object, **options: Option) -> Comparison:
-    """Has the callables take turns on `args` in this process, and checks their results against the first's.
+def compare(
+    callables: Mapping[str, Callable[..., object]],
+    *args: object,
+    kwargs: Mapping[str, object] | None = None,
+    **options: Option,
+) -> Comparison:
+    """Has the callables take turns on the arguments in this process, and checks them against the first.
 
     The first is the baseline. The options are the flags of `opbench ab`, and `check=False` is --no-check.
     """
     from ._serving import serve
 
+    if not isinstance(callables, Mapping) or not all(isinstance(name, str) for name in callables):
+        raise TypeError('compare takes a dict of callables by name, as {"eager": f, "fused": g}')
     if len(callables) < 2:
         raise ValueError("compare needs a baseline and at least one variant")
     if options.pop("check", True) is False:
@@ -67,7 +76,7 @@ def compare(callables: Mapping[str, Callable[..., object]], *args: object, **opt
         raise TypeError("compare takes no output. Save its rows, or write a page with html=FILE")
     with tempfile.TemporaryDirectory(prefix="opbench-") as folder:
         rows = Path(folder, "rows.json")
-        finished = serve("ab", callables, args, {**options, "output": rows})
+        finished = serve("ab", callables, args, kwargs, {**options, "output": rows})
         if not rows.exists():
             raise finished.error()
         return Comparison(json.loads(rows.read_bytes()), finished.output)

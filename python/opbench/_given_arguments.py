@@ -6,7 +6,7 @@ a .npy file and described as a config would describe it. The caller's own tensor
 
 import ctypes
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,11 +38,12 @@ def _is_literal(value: object) -> bool:
 
 
 class GivenArguments:
-    def __init__(self, args: Sequence[object]) -> None:
+    def __init__(self, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
         self._variables: list[Any] = []
         """The tensors, wherever they are nested, and the numbers that are arguments themselves."""
         self._constants: dict[str, object] = {}
-        self._call = ", ".join(self._variable(arg) if _is_literal(arg) else self._source(arg) for arg in args)
+        given = [self._variable(arg) if _is_literal(arg) else self._source(arg) for arg in args]
+        self._call = ", ".join([*given, "**" + self._source(dict(kwargs))] if kwargs else given)
         self.tensors: list[torch.Tensor] = [
             each for each in self._variables if isinstance(each, torch.Tensor)
         ]

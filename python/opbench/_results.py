@@ -36,11 +36,14 @@ class Results:
 def load(path: str | os.PathLike[str], *more: str | os.PathLike[str], **options: Option) -> Results:
     """Reads result files, opbench's or PARAM's. The options are the flags of `opbench report`."""
     shown_as = flags_for({"format": options.pop("format", None)})
+    page = flags_for({"html": options.pop("html", None)})
     # A name that begins with a dash stays a name.
     words = [*flags_for(options), "--", *(os.fspath(file) for file in (path, *more))]
     rows = call(["report", "--format=json", *words])
     if not rows.ok:
         raise rows.error()
+    if page and not (drawn := call(["report", "--log-level=error", *page, *words])).ok:
+        raise drawn.error()
     text = call(["report", "--log-level=error", *shown_as, *words]).output
     return Results(json.loads(rows.output), text)
 
@@ -58,6 +61,8 @@ def run(config: str | os.PathLike[str] | Mapping[str, Any], **options: Option) -
     `config` is a file, the name of a shipped config, or a config's content. The results are kept in a file
     only if `output` or `resume` names one. The PyTorch is this interpreter's, if it has one.
     """
+    if options.get("list"):
+        raise TypeError("run returns timings. `opbench --list` lists a config's cases")
     if not (options.get("python") or options.get("worker")) and importlib.util.find_spec("torch"):
         options["python"] = sys.executable
     shown_as = options.pop("format", None)

@@ -30,7 +30,8 @@ from ._host import nesting
 from ._host.in_process import Server, process_kept
 from ._program import Finished, Option, call, flags_for
 
-_FOR_OTHER_PROCESSES = {"python", "worker", "env", "timeout", "op", "config", "variant", "devices"}
+# The sides share this process, so neither can have threads or libraries of its own.
+_FOR_OTHER_PROCESSES = re.compile("[ab]_.*|python|worker|env|timeout|op|config|variant|devices")
 _module_numbers = itertools.count()
 
 
@@ -103,7 +104,7 @@ class _Connections:
 
 def _as_operator(name: str) -> str:
     """A config would take some names for notes or for its own keys, and a | parts a case's id."""
-    name = re.sub(r"[|\r\n]", " ", name)
+    name = re.sub(r"[|\r\n]", " ", name).strip()
     is_taken = re.fullmatch(r"_.*|name|comment|description|axes|where|settings|variants", name)
     return f"({name})" if is_taken else name
 
@@ -118,6 +119,7 @@ def serve(
     command: str,
     callables: Mapping[str, Callable[..., object]],
     args: Sequence[object],
+    kwargs: Mapping[str, object] | None,
     options: Mapping[str, Option],
 ) -> Finished:
     """Runs `opbench COMMAND` on one case: the first callable, with the others as its variants."""
@@ -125,11 +127,11 @@ def serve(
         if not callable(fn):
             raise TypeError(f"{name} is a {type(fn).__name__}, which cannot be called")
     for name in options:
-        if name.removeprefix("a_").removeprefix("b_") in _FOR_OTHER_PROCESSES:
+        if _FOR_OTHER_PROCESSES.fullmatch(name):
             raise TypeError(f"{name} has no meaning here, since the callables run in this process")
     # Here, so that a first build is not in the time that the program allows a worker to start.
     _native.library_dir()
-    given = GivenArguments(args)
+    given = GivenArguments(args, kwargs or {})
     flags: dict[str, Option] = {
         "log_level": "warning",
         "malloc": "system",

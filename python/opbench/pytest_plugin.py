@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pytest
@@ -56,9 +56,14 @@ class Timer:
         self._calls = Counter[str]()
 
     def __call__(
-        self, fn: Callable[..., object], *args: object, name: str = "", **options: Option
+        self,
+        fn: Callable[..., object],
+        *args: object,
+        kwargs: Mapping[str, object] | None = None,
+        name: str = "",
+        **options: Option,
     ) -> Results:
-        """Times `fn(*args)` in this process. The options are the flags of `opbench run`.
+        """Times `fn(*args, **kwargs)` in this process. The options are the flags of `opbench run`.
 
         The row is called by the test, and by `name` where a test times several things.
         """
@@ -70,7 +75,7 @@ class Timer:
         label = " ".join(filter(None, [self._name, name, count]))
         with tempfile.TemporaryDirectory(prefix="opbench-") as folder:
             file = Path(folder, "results.json")
-            finished = serve("run", {label: fn}, args, {**options, "output": file})
+            finished = serve("run", {label: fn}, args, kwargs, {**options, "output": file})
             results = results_of(finished, file)
             _record(self._config, file)
         if not finished.ok:
@@ -90,3 +95,6 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config:
     if _FILE in config.stash:
         terminalreporter.section("opbench")
         terminalreporter.write_line(repr(load(config.stash[_FILE])))
+    elif name := config.getoption("opbench_output"):
+        terminalreporter.section("opbench")
+        terminalreporter.write_line(f"No test recorded a timing, so {name} was not written.", red=True)

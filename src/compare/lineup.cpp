@@ -8,6 +8,7 @@
 
 #include "spec/case/python_name.h"
 #include "sweep/case_files.h"
+#include "text/strings.h"
 
 namespace opbench::compare {
 namespace {
@@ -64,6 +65,16 @@ std::optional<std::string> doubt_about(const Lineup& lineup, const spec::Sources
     }
   }
   return std::nullopt;
+}
+
+/// A case's setting replaces a worker's threads, so the sides would not differ as the flag says.
+void refuse_overridden_threads(const Lineup& lineup, std::size_t side) {
+  for (const auto& cases : lineup.cases) {
+    if (!cases[side].settings.threads) continue;
+    throw InputError(fmt::format(
+        "--{}-threads cannot take effect, since {} has the setting threads={}. Leave out one",
+        text::lower(side_name(side)), sweep::full_id(cases[side]), *cases[side].settings.threads));
+  }
 }
 
 using Keys = std::unordered_set<std::string>;
@@ -126,6 +137,7 @@ Lineup line_up(LineupOptions options) {
   options.worker.hosted = std::ranges::any_of(
       lineup.cases, [](const auto& cases) { return std::ranges::any_of(cases, spec::needs_python); });
   for (const std::size_t side : {side_a, side_b}) {
+    if (options.sides[side].threads > 0) refuse_overridden_threads(lineup, side);
     lineup.workers[side] = worker_of(options.sides[side], options.worker);
     sweep::protect_inputs(side == side_a ? a : b, lineup.workers[side]);
   }

@@ -98,6 +98,8 @@ def test_variants_of_a_config_are_chosen_with_their_cases(opbench, worker):
     ("flags", "message"),
     [
         (["--b-axis", "N=3,4"], "cannot go with --b-config or --b-axis"),
+        (["--set", "threads=1", "--b-threads", "2"], "--b-threads cannot take effect"),
+        (["--set", "threads=1", "--a-threads", "2"], "--a-threads cannot take effect"),
         (["--rtol", "0.1"], "--no-check"),
         (["--fast-p", "1"], "--no-check"),
         (["--check"], "--no-check"),

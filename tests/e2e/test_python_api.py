@@ -38,6 +38,8 @@ def test_load_gives_the_rows_and_the_table_of_report(opbench):
     assert repr(results) == opbench("report", file).stdout.rstrip()
     assert len(api.load(file, top=1).rows) == 1
     assert repr(api.load(file, format="markdown")).startswith("| ")
+    assert api.load(file, html=opbench.folder / "page.html").rows == results.rows
+    assert results.rows[0]["op_name"] in (opbench.folder / "page.html").read_text()
     assert "&lt;b&gt;" in api.Results([], "<b>")._repr_html_()
     with pytest.raises(api.OpbenchError, match="absent.json"):
         api.load(opbench.folder / "absent.json")
@@ -64,6 +66,8 @@ def test_run_takes_a_config_and_flags(tmp_path, monkeypatch):
     )
     with pytest.raises(api.OpbenchError, match="--bakward"):
         api.run(CONFIG, bakward=True)
+    with pytest.raises(TypeError, match="--list"):
+        api.run(CONFIG, list=True)
 
 
 def pause(seconds):
@@ -122,13 +126,17 @@ def test_callables_get_copies_of_the_arguments_as_they_were_given():
     given = (weight, 2, 1.0, None, "$N", [mask, (weight,)], {"key": marker}, torch.empty(0))
     seen = []
 
-    def look(*args):
-        seen.append(args)
+    def look(*args, by_name):
+        seen.append((*args, by_name))
         return args[0].clone()
 
-    found = api.compare({"_a|1": look, "_b": look}, *given, check=False, max_time=0.01, **QUICK)
-    assert [(row["op_name"], row["variant"]) for row in found.rows] == [("(_a 1)", "_b")]
-    copy, *numbers, text, (mask_copy, (again,)), keywords, empty = seen[0]
+    options = {"kwargs": {"by_name": mask}, "check": False, "max_time": 0.01, **QUICK}
+    found = api.compare({"_a|1": look, " b ": look}, *given, **options)
+    assert [(row["op_name"], row["variant"], row["status"]) for row in found.rows] == [
+        ("(_a 1)", " b ", "ok")
+    ]
+    copy, *numbers, text, (mask_copy, (again,)), keywords, empty, by_name = seen[0]
+    assert by_name is mask_copy
     assert copy is not weight and copy is again and torch.equal(copy, weight) and torch.equal(mask_copy, mask)
     assert (copy.dtype, copy.stride(), copy.storage_offset()) == (weight.dtype, (1, 4), 1)
     assert [(type(number), number) for number in numbers] == [(int, 2), (float, 1.0), (type(None), None)]
@@ -147,6 +155,29 @@ def test_compare_leaves_the_process_and_its_modules_as_they_were():
     assert layer.weight.dtype == torch.float32 and layer.weight.grad is None
 
 
+def test_a_setting_holds_for_both_sides_of_its_case_and_is_gone_afterwards():
+    def switches():
+        flushes = torch.tensor(1e-30, dtype=torch.float32).mul(1e-10).item() == 0
+        return torch.backends.cuda.flash_sdp_enabled(), torch.backends.mkldnn.enabled, flushes
+
+    def look(x):
+        seen.add(switches())
+        return -x
+
+    seen, before = set(), switches()
+    settings = {"sdpa": ["math", "auto"], "mkldnn": False, "flush_denormal": True}
+    api.compare({"a": look, "b": look}, torch.rand(4), set=settings, check=False, max_time=0.01, **QUICK)
+    assert switches() == before
+    assert {(False, False, True), (True, False, True)} <= seen
+
+
+def test_no_assertion_passes_a_variant_that_could_not_be_checked():
+    pair, options = {"a": torch.rand_like, "b": torch.rand_like}, {"threshold": "100000000%", **QUICK}
+    with pytest.raises(AssertionError, match="b could not be checked: the operator is random"):
+        api.compare(pair, torch.rand(4), max_time=0.01, **options).assert_not_slower()
+    api.compare(pair, torch.rand(4), check=False, max_time=0.01, **options).assert_not_slower()
+
+
 def test_ctrl_c_stops_a_comparison():
     def interrupted(x):
         signal.raise_signal(signal.SIGINT)
@@ -161,8 +192,11 @@ def test_what_compare_cannot_do_is_refused():
         api.compare({"a": torch.neg})
     with pytest.raises(TypeError, match="b is a Tensor"):
         api.compare({"a": torch.neg, "b": torch.ones(1)})
-    with pytest.raises(TypeError, match="b_python has no meaning"):
-        api.compare(pair, b_python="python")
+    with pytest.raises(TypeError, match="a dict of callables"):
+        api.compare([torch.neg, torch.neg])
+    for option in ("b_python", "b_threads", "a_load", "timeout"):
+        with pytest.raises(TypeError, match=f"{option} has no meaning"):
+            api.compare(pair, **{option: 2})
     with pytest.raises(TypeError, match="cannot be built again"):
         api.compare(pair, torch.ones(1, device="meta"))
     with pytest.raises(api.OpbenchError, match="--max-time"):
@@ -198,6 +232,9 @@ def test_the_fixture_records_a_file_that_report_and_compare_read(opbench):
     assert rows[-1]["status"] == "failed"
 
     (opbench.folder / "new.json").write_text("an older run")
+    assert "new.json was not written" in python(
+        *pytest_command, "new.json", "--opbench-force", "--setup-only"
+    )
     python(*pytest_command, "new.json", "--opbench-force", "-k", "neg")
     compared = opbench.json("compare", "old.json", "new.json", "--threshold", "100000000%", status=None)
     assert [row["status"] for row in compared].count("ok") == 6

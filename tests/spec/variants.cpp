@@ -1,4 +1,6 @@
 #include "cases.h"
+#include "spec/expand/command_line.h"
+#include "spec/expand/problems.h"
 
 namespace opbench::spec {
 namespace {
@@ -53,6 +55,27 @@ TEST(Variants, OnTheCommandLine) {
                           "0|0|0 c k.py:f compile=true", "0|0|0 dir/a=b.py:f dir/a=b.py:f "));
 }
 
+TEST(Problems, HaveTheSizesThatTheirTopLevelAssigns) {
+  const std::string source = R"("""
+in_docstring = the rows, and a lone " too
+"""
+a = b = 4  # in_comment = 1
+c: int = 2; d = "in_string = \", e"
+(f, g) = dict(
+in_call=1), 2
+def get_inputs(in_default=1):
+    local = 3
+h = 5)";
+  std::vector<AxisOverride> axes;
+  for (const char* name : {"in_docstring", "a", "b", "in_comment", "c", "d", "in_string", "e", "f", "g",
+                           "in_call", "in_default", "local", "h"})
+    axes.push_back(parse_axis_override(name + std::string("=1")));
+  const Json config = problem_config("p.py", source, axes)["p.py"]["config"][0];
+  std::string sizes;
+  for (const auto& axis : config["axes"].items()) sizes += axis.key();
+  EXPECT_EQ(sizes, "abcdfgh");
+}
+
 TEST(Variants, MistakesAreNamed) {
   EXPECT_THAT(error_of(with_variants(R"({"baseline": "x"})")), HasSubstr("op/variants/baseline"));
   EXPECT_THAT(error_of(with_variants(R"({"a": {"opp": "x"}})")), HasSubstr(R"(Did you mean "op"?)"));
@@ -61,6 +84,7 @@ TEST(Variants, MistakesAreNamed) {
   EXPECT_THAT(error_of(with_variants(R"(["a"])")), HasSubstr("expected an object"));
   EXPECT_THAT(error_of(with_args("1", R"("variants": {}, )")), HasSubstr("belongs beside"));
   EXPECT_THAT(flag_error({.variants = {"a=x"}}, with_variants(R"({"a": "y"})")), HasSubstr("already"));
+  EXPECT_THAT(flag_error({.variants = {"compile=true"}}), HasSubstr("write --variant '{compile=true}'"));
   EXPECT_THAT(flag_error({.variants = {"a="}}), HasSubstr("--variant a=: the variant's operator is empty"));
   EXPECT_THAT(flag_error({.variants = {"a={thread=1}"}}),
               HasSubstr(R"(--variant a={thread=1}: unknown setting)"));

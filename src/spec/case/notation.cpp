@@ -154,7 +154,7 @@ std::string describe(const Json& config) {
   if ((!calls.build.args.empty() || !calls.build.kwargs.empty()) && !is_only_a_schema(calls.build)) {
     notation.text = "(";
     notation.write(calls.build);
-    notation.text += ") ";
+    notation.text += calls.input.args.empty() && calls.input.kwargs.empty() ? ")" : ") ";
   }
   notation.write(calls.input);
   return std::move(notation.text);

@@ -25,17 +25,52 @@ std::vector<std::filesystem::path> python_files_in(const std::filesystem::path& 
   return files;
 }
 
-/// The names on the left of the lines that are not indented: "N = 64", "h, w = 8, 8", "M = N = 4096".
+/// Python's code without its comments and strings.
+std::string without_text(std::string_view source) {
+  std::string code;
+  while (!source.empty()) {
+    const char c = source.front();
+    std::size_t length = 1;
+    if (c == '#') {
+      length = source.find('\n');
+    } else if (c == '"' || c == '\'') {
+      const std::string quote(source.starts_with(std::string(3, c)) ? 3 : 1, c);
+      for (length = quote.size(); length < source.size() && !source.substr(length).starts_with(quote);)
+        length += source[length] == '\\' ? 2 : 1;
+      length += quote.size();
+    } else {
+      code += c;
+    }
+    source.remove_prefix(std::min(length, source.size()));
+  }
+  return code;
+}
+
+/// Python's statements, each with its indentation, and with no = left inside brackets.
+std::vector<std::string> statements_in(std::string_view source) {
+  std::string code = without_text(source);
+  int depth = 0;
+  for (char& c : code) {
+    depth += static_cast<int>(c == '(' || c == '[' || c == '{') -
+             static_cast<int>(c == ')' || c == ']' || c == '}');
+    if (depth > 0 && (c == '\n' || c == '=')) c = ' ';
+  }
+  return text::split(code, '\n');
+}
+
+/// The names that statements with no indentation assign: "N = 64", "h, w = 8, 8", "M = N = 4096".
 std::set<std::string> assigned_globals(std::string_view source) {
   std::set<std::string> names;
-  for (std::string line : text::split(source, '\n')) {
-    if (line.starts_with(' ') || line.starts_with('\t')) continue;
-    line = line.substr(0, line.find_first_of("([{#\"'"));
-    const auto sign = line.rfind('=');
-    if (sign == std::string::npos) continue;
-    line.resize(sign);
-    std::ranges::replace_if(line, [](char c) { return c == '=' || c == ':'; }, ',');
-    for (const std::string& name : text::split(line, ',')) names.emplace(text::trim(name));
+  for (const std::string& line : statements_in(source)) {
+    if (line.starts_with(' ') || line.starts_with('\t') || line.starts_with("def ")) continue;
+    for (std::string targets : text::split(line, ';')) {
+      const auto sign = targets.rfind('=');
+      if (sign == std::string::npos) continue;
+      targets.resize(sign);
+      std::ranges::replace_if(
+          targets, [](char c) { return c == '=' || c == ':' || c == '(' || c == ')'; }, ',');
+      for (const std::string& name : text::split(targets, ',')) names.emplace(text::trim(name));
+    }
   }
   return names;
 }

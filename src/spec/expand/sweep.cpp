@@ -77,6 +77,8 @@ struct Sweep::Configs {
   void add_variant(const std::string& flag) try {
     auto [name, given] = parse_variant_flag(flag);
     const Json& source = variant_flags.emplace_back(std::move(given));
+    if (source.is_string() && is_setting(name, source))
+      throw InputError("that is a setting. For the baseline under it, write --variant '{" + flag + "}'.");
     for (Config& config : configs) {
       if (std::ranges::count(config.variants, name, &VariantEntry::name) > 0)
         throw InputError(config.op_name + " has a variant " + shown(name) +

@@ -43,6 +43,12 @@ VariantEntry read_variant(const std::string& name, const Json& source, const std
   return variant;
 }
 
+bool is_setting(const std::string& name, const Json& value) try {
+  return !Json::object({{name, value}}).get<CaseSettings>().empty();
+} catch (const Fault&) {
+  return false;
+}
+
 void apply_settings(const JsonExpression& given, const Variables& variables, CaseSettings& settings) {
   const Json filled = given.fill(variables);
   try {

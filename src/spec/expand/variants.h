@@ -21,6 +21,9 @@ struct VariantEntry {
 VariantEntry read_variant(const std::string& name, const Json& source, const std::string& baseline_op,
                           const std::vector<std::string>& axis_names);
 
+/// Whether `name` is a setting and `value` one of its values.
+bool is_setting(const std::string& name, const Json& value);
+
 /// Changes those of `settings` that `given` names. Throws Fault at the config's own value.
 void apply_settings(const JsonExpression& given, const Variables& variables, CaseSettings& settings);
 

@@ -27,10 +27,11 @@ class Switches {
   void adopt(const spec::CaseSettings& settings);
 
  private:
-  // What each switch was, for as long as a case overrides it.
-  std::optional<int> threads_;
-  std::optional<bool> tf32_matmul_, tf32_cudnn_, mkldnn_, cudnn_, flush_denormal_;
-  std::array<std::optional<bool>, 5> attention_;
+  // What each switch was, for as long as a case overrides it. opbench.compare has several sessions in one
+  // process, and with a record each, one would take another's override for the original.
+  inline static std::optional<int> threads_;
+  inline static std::optional<bool> tf32_matmul_, tf32_cudnn_, mkldnn_, cudnn_, flush_denormal_;
+  inline static std::array<std::optional<bool>, 5> attention_;
 };
 
 }  // namespace opbench::worker
