@@ -113,7 +113,7 @@ void add_ab(CLI::App& program) {
   add_tolerance_flags(command, flags->options.checking.tolerance);
   command
       .add_option("--fast-p", flags->options.fast_p,
-                  "The share of cases that are right and over P times faster")
+                  "Print the share of cases that are right and over P times faster")
       ->type_name("P,...")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -130,7 +130,7 @@ void add_ab(CLI::App& program) {
   add_settings_flags(command, flags->options.settings);
   command.get_option("-w")->description("Warm-up samples on each allocation [a few]");
   command.get_option("-i")->description("Samples in each turn [about 0.1 ms of them]");
-  command.get_option("--max-time")->description("What a case may take, for each variant [3]");
+  command.get_option("--max-time")->description("The time to spend on a case, for each variant [3]");
   add_worker_flags(command, flags->lineup.worker);
   command.option_defaults()->group("OPTIONS");
   on_run(command, [flags, &command] { return run_ab(command, *flags); });

@@ -17,7 +17,7 @@ void add_tolerance_flags(CLI::App& command, numerics::ToleranceFlags& flags) {
       if (!std::isfinite(value) || value < 0) throw CLI::ValidationError(name, "must be 0 or more");
       bound = value;
     };
-    command.add_option_function<double>(name, set, help);
+    command.add_option_function<double>(name, set, help)->type_name("ERROR");
   };
   add("--rtol", flags.rtol, "The relative error to allow, in norm. By default it follows the dtype");
   add("--atol", flags.atol, "The absolute error to allow on top of that");

@@ -18,7 +18,7 @@ void add_format_flag(CLI::App& command, report::Format& format) {
   command
       .add_option_function<std::string>(
           "--format", [&format](const std::string& name) { format = formats.at(name); },
-          "How to print tables")
+          "How to print tables [table]")
       ->check(CLI::IsMember(formats));
 }
 

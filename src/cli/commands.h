@@ -52,5 +52,6 @@ void add_trend(CLI::App& program);
 void add_trace(CLI::App& program);
 void add_replay(CLI::App& program);
 void add_diff(CLI::App& program);
+void add_completion(CLI::App& program);
 
 }  // namespace opbench::cli

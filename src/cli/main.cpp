@@ -9,6 +9,8 @@
 #include <span>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/help.h"
 #include "os/interrupt.h"
 #include "os/output.h"
 #include "protocol/version.h"
@@ -20,7 +22,8 @@ namespace opbench::cli {
 namespace {
 
 void add_program_flags(CLI::App& command) {
-  command.set_version_flag("--version", fmt::format("opbench {} ({})", release, commit));
+  command.get_help_ptr()->description("Print this help; -h prints only the common flags");
+  command.set_version_flag("--version", fmt::format("opbench {} ({})", release, commit), "Print the version");
   const auto set_level = [](const std::string& name) { spdlog::set_level(spdlog::level::from_str(name)); };
   command.add_option_function<std::string>("-l,--log-level", set_level, "What to log on stderr [info]")
       ->transform(CLI::IsMember({"debug", "info", "warning", "error", "critical"}, CLI::ignore_case))
@@ -31,15 +34,6 @@ void add_program_flags(CLI::App& command) {
                       CLI::ignore_case)
                       .description(""))
       ->trigger_on_parse();
-  // Help would otherwise list every flag's exclusions, and show a bare flag's value as its default.
-  for (CLI::Option* option : command.get_options()) {
-    if (option->get_positional() || !option->get_option_text().empty()) continue;
-    const std::string type = option->get_type_name(), fallback = option->get_default_str();
-    option->option_text(option->get_items_expected_max() == 0 ? " "
-                        : option->get_expected_min() == 0     ? '[' + type + ']'
-                        : fallback.empty()                    ? type
-                                                              : type + " [" + fallback + ']');
-  }
   for (CLI::App* child : command.get_subcommands({}))
     if (!child->get_name().empty()) add_program_flags(*child);
 }
@@ -92,22 +86,31 @@ std::vector<std::string> words_to_parse(const CLI::App& program, std::span<char*
 }
 
 Exit run_program(std::span<char*> given) {
-  CLI::App program("Times PyTorch operators. With no command, the flags are those of run.", "opbench");
+  CLI::App program("Times PyTorch operators. With no command, the flags are those of run", "opbench");
   for (const auto add : {add_run, add_ops, add_report, add_merge, add_compare, add_ab, add_trend, add_trace,
-                         add_replay, add_diff, add_doctor, add_submit})
+                         add_replay, add_diff, add_doctor, add_submit, add_completion})
     add(program);
   add_program_flags(program);
   program.require_subcommand(1);
 
+  if (given.size() == 2 && given[0] == completion_request) {
+    write_completions(std::cout, program, given[1]);
+    return Exit::ok;
+  }
   const std::string only = given.size() == 1 ? given[0] : "";
   if (given.empty() || only == "-h" || only == "--help" || only == "--op") {
     const bool asked = only.starts_with("-h") || only.starts_with("--h");
-    (asked ? std::cout : std::cerr) << program.help()
-                                    << (asked ? program.get_subcommand("run")->help("opbench") : "");
+    (asked ? std::cout : std::cerr) << help_text(program, HelpLength::brief);
     return asked ? Exit::ok : Exit::bad_input;
   }
   try {
     program.parse(words_to_parse(program, given));
+    return Exit::ok;
+  } catch (const CLI::CallForHelp&) {
+    const CLI::App* command = &program;
+    while (!command->get_subcommands().empty()) command = command->get_subcommands().back();
+    const bool full = std::ranges::count(given, std::string_view("-h")) == 0;
+    std::cout << help_text(*command, full ? HelpLength::full : HelpLength::brief);
     return Exit::ok;
   } catch (const CLI::RuntimeError& status) {
     return static_cast<Exit>(status.get_exit_code());

@@ -30,10 +30,13 @@ void add_merge(CLI::App& program) {
   const auto flags = std::make_shared<MergeFlags>();
   command.add_option("FILE", flags->inputs, "Result files. Of a repeated case, the last file's row is kept")
       ->required();
-  command.add_option("-o,--output", flags->output, "The file to write")->required();
-  command.add_flag("--force", flags->force, "Replace it if it exists");
+  command.add_option("-o,--output", flags->output, "The file to write. Required")
+      ->type_name("FILE")
+      ->required();
+  command.add_flag("--force", flags->force, "Replace the output if it exists");
   add_repeated(command, "-c,--config", flags->sources.files,
-               "The sweep's config, to name the cases that are missing");
+               "The sweep's config, to name the cases that are missing")
+      ->type_name("FILE");
   for (const auto& [name, values] : {std::pair{"--axis", &flags->sources.axis_overrides},
                                      {"--variant", &flags->sources.variants},
                                      {"--set", &flags->sources.settings}})

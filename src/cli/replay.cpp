@@ -51,8 +51,10 @@ void add_replay(CLI::App& program) {
       *program.add_subcommand("replay", "Run a step of an execution trace again, and time it");
   command.add_option("ET", flags->request.source.path, "An execution trace, an archive or a folder")
       ->required();
-  command.add_option("--kineto", flags->request.source.kineto_path,
-                     "The Kineto trace of the same run, to say how much of the step is replayed");
+  command
+      .add_option("--kineto", flags->request.source.kineto_path,
+                  "The Kineto trace of the same run, to say how much of the step is replayed")
+      ->type_name("FILE");
   add_occurrence_flag(command, flags->request.source.link);
   add_step_flag(command, flags->request.step);
   command.add_flag("--profile-memory", flags->request.profile_memory,
@@ -60,8 +62,10 @@ void add_replay(CLI::App& program) {
   command.add_option("--top", flags->request.top, "How many of the costliest operators to show")
       ->check(at_least_one())
       ->capture_default_str();
-  command.add_option("--save-plan", flags->request.save_plan,
-                     "Keep the plan in this folder, with a config replay.json that runs it");
+  command
+      .add_option("--save-plan", flags->request.save_plan,
+                  "Keep the plan in this folder, with a config replay.json that runs it")
+      ->type_name("FOLDER");
   add_load_flags(command, flags->request.source.load);
   flags->run = add_run_flags(command);
   const auto refuse = [] {

@@ -59,14 +59,16 @@ std::vector<int> cpu_list(const std::string& text) {
 
 void add_destination_flags(CLI::App& command, sweep::Destination& to) {
   command.option_defaults()->group("Results");
-  auto* prefix =
-      command.add_option("-o,--output-prefix", to.prefix, "Write PREFIX_PID_TIME.json [benchmark_result]");
+  auto* prefix = command
+                     .add_option("-o,--output-prefix", to.prefix,
+                                 "Write the results to PREFIX_PID_TIME.json [benchmark_result]")
+                     ->type_name("PREFIX");
   const auto name_file = [&to](const std::string& path) {
     if (path.empty()) throw InputError("the result file's name is empty");
     to.file = path;
   };
   auto* output =
-      add_parsed(command, "--output", "FILE", name_file, "Write exactly this file")->excludes(prefix);
+      add_parsed(command, "--output", "FILE", name_file, "Write the results to this file")->excludes(prefix);
   auto* append =
       command.add_flag("-a,--append", to.append, "Add to --output, or to the newest file with the prefix");
   auto* force = command.add_flag("--force", to.force, "Replace files that exist");
@@ -74,7 +76,8 @@ void add_destination_flags(CLI::App& command, sweep::Destination& to) {
     name_file(path);
     to.resume = true;
   };
-  auto* resume = add_parsed(command, "--resume", "FILE", resume_file, "Run what this file lacks, into it");
+  auto* resume = add_parsed(command, "--resume", "FILE", resume_file,
+                            "Go on with a sweep: run only the cases that this file lacks, and add them");
   resume->excludes(prefix, output, append);
   append->excludes(force);
   command.add_flag("--retry-failed", to.retry_failed, "With --resume, run the failures again too")
@@ -85,7 +88,8 @@ void add_destination_flags(CLI::App& command, sweep::Destination& to) {
 
 void add_source_flags(CLI::App& command, spec::Sources& sources) {
   command.option_defaults()->group("Cases");
-  add_repeated(command, "-c,--config", sources.files, "A config; - is standard input. May be repeated")
+  add_repeated(command, "-c,--config", sources.files,
+               "A config's file, or the name of a shipped one; - is standard input. May be repeated")
       ->type_name("FILE");
   add_repeated(command, "--op", sources.inline_call,
                "One call with no file: torch.mm 'float32[64,64]' 'float32[64,64]'")
@@ -130,6 +134,7 @@ void add_worker_flags(CLI::App& command, client::WorkerOptions& worker) {
   auto& setup = worker.setup;
   command.option_defaults()->group("Worker");
   command.add_option("-d,--device", setup.device, "cpu, cuda or cuda:N; hip and rocm mean cuda [cpu]")
+      ->type_name("DEVICE")
       ->take_last();
   add_number(command, "--threads", setup.threads, 1, 4096, "Threads that an operator may use [1]");
   add_parsed(
@@ -156,14 +161,16 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings) {
   add_number(command, "-w,--warmup", settings.warmup, none, most, "Warm-up samples [until steady]");
   add_number(command, "-i,--iteration", settings.iteration, none, most,
              "Samples [until the median is known to 1%]");
-  add_number(command, "--max-time", settings.max_time, 1e-3, 1e6,
-             fmt::format("What a case may take where -w or -i is absent [{}]", settings.max_time));
+  add_number(
+      command, "--max-time", settings.max_time, 1e-3, 1e6,
+      fmt::format("The time to spend on a case, unless -w and -i fix the counts [{}]", settings.max_time));
   command.add_flag("-b,--backward", settings.backward, "Time the backward pass too");
   auto* no_grad = command.add_flag("--no-grad", settings.no_grad, "Build no autograd graph, as in inference");
   no_grad->excludes("--backward");
-  add_choice(command, "--exec-mode", settings.exec_mode, "What a sample is");
-  auto* cache =
-      add_choice(command, "--cache", settings.cache, "Whether discrete mode flushes before each call");
+  add_choice(command, "--exec-mode", settings.exec_mode,
+             "A sample is one call, the mean of a block of calls, or one call among back-to-back ones");
+  auto* cache = add_choice(command, "--cache", settings.cache,
+                           "Whether discrete mode evicts the inputs from the cache before each call");
   const auto keep_cache = [&](const std::string& text) {
     if (text != "on" && text != "off") throw InputError("--cuda-l2-cache is on or off, not \"" + text + '"');
     settings.cache = text == "on" ? protocol::Cache::warm : protocol::Cache::cold;
@@ -180,13 +187,14 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings) {
              "Take N input sets in turn, for cold data; alone, enough to overflow the cache")
       ->expected(0, 1)
       ->default_str("auto");
-  command.add_flag("--cuda-graph", settings.cuda_graph, "Replay calls from a graph");
+  command.add_flag("--cuda-graph", settings.cuda_graph,
+                   "Capture the call in a CUDA graph, and time its replays");
   add_choice(command, "--metric", settings.metric, "The clock that summaries and verdicts use on a GPU");
   add_number(command, "--seed", settings.seed, std::uint64_t{0}, UINT64_MAX, "The seed of the inputs [0]");
   settings.same_values = false;
   command.add_flag("--same-values", settings.same_values, "Give every call the first call's values");
   add_number(command, "--draw", settings.draw, std::uint64_t{0}, UINT64_MAX,
-             "Give every call the values of this number, as --check names them");
+             "Give every call input draw N, as named by a failed --check");
   add_choice(command, "--distribution", settings.distribution,
              "The values of floating tensors that have no fill");
 }

@@ -53,7 +53,8 @@ void add_submit(CLI::App& program) {
       ->check(CLI::Range(1, 1'000'000));
   auto* wait = command.add_flag("--wait", flags->wait, "Wait for the tasks, then merge their results");
   command.add_flag("--print", flags->print, "Print the script, and submit nothing")->excludes(wait);
-  add_repeated(command, "--sbatch", flags->job.sbatch_options, "An option for sbatch, as --sbatch=--gpus=1");
+  add_repeated(command, "--sbatch", flags->job.sbatch_options, "An option for sbatch, as --sbatch=--gpus=1")
+      ->type_name("OPTION");
   command.add_option("SBATCH_OPTIONS", flags->trailing_options, "After --, more options for sbatch");
   add_source_flags(command, flags->sources);
   flags->run = add_run_flags(command);

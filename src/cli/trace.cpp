@@ -78,11 +78,12 @@ void add_trace(CLI::App& program) {
                          ? "An execution trace or a Kineto trace with shapes; an archive or a folder"
                          : "An execution trace, an archive or a folder")
         ->required();
-    command->add_option("-o,--output", flags->output, output);
+    command->add_option("-o,--output", flags->output, output)->type_name("FILE");
     add_load_flags(*command, flags->source.load);
     if (action != trace_link) add_step_flag(*command, flags->extract.step);
     if (action != trace_graph) {
-      command->add_option("KINETO,--kineto", flags->source.kineto_path, "The Kineto trace of the same run");
+      command->add_option("KINETO,--kineto", flags->source.kineto_path, "The Kineto trace of the same run")
+          ->type_name("FILE");
       add_occurrence_flag(*command, flags->source.link);
       command->add_flag("--force", flags->source.link.force, "Link even traces that look unrelated");
       add_format_flag(*command, flags->format);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <set>
+#include <map>
 
 #include "numerics/blocks.h"
 #include "numerics/evaluation.h"
@@ -31,9 +31,9 @@ void set_text(hid_t object, const char* name, const std::string& text) {
 }
 
 /// Empty if the group has none.
-std::string key_of(hid_t file, const std::string& group) {
-  if (H5Aexists_by_name(file, group.c_str(), "key", H5P_DEFAULT) <= 0) return {};
-  const hdf5::Handle attribute(H5Aopen_by_name(file, group.c_str(), "key", H5P_DEFAULT, H5P_DEFAULT), group);
+std::string text_of(hid_t file, const std::string& group, const char* name) {
+  if (H5Aexists_by_name(file, group.c_str(), name, H5P_DEFAULT) <= 0) return {};
+  const hdf5::Handle attribute(H5Aopen_by_name(file, group.c_str(), name, H5P_DEFAULT, H5P_DEFAULT), group);
   const hdf5::Handle type(H5Aget_type(attribute)), space(H5Aget_space(attribute));
   char* characters = nullptr;
   if (H5Tis_variable_str(type) <= 0 || H5Sget_simple_extent_npoints(space) != 1) return {};
@@ -123,15 +123,17 @@ class Hdf5Dump : public Dump {
       const hdf5::Handle attribute(H5Aopen(*file_, "next_order", H5P_DEFAULT), label_);
       if (H5Aget_storage_size(attribute) == sizeof order_) H5Aread(attribute, H5T_NATIVE_INT64, &order_);
     }
-    for (const std::string& name : member_names(*file_, label_)) keys_.insert(key_of(*file_, name));
+    for (const std::string& name : member_names(*file_, label_))
+      results_by_key_[text_of(*file_, name, "key")] = text_of(*file_, name, "results");
   }
 
-  bool holds(const std::string& key) const override { return keys_.contains(key); }
+  bool holds(const std::string& key) const override { return results_by_key_.contains(key); }
+  std::string results_of(const std::string& key) const override { return results_by_key_.at(key); }
 
-  void add(const spec::Case& c, const protocol::Evaluation& evaluation) override {
+  void add(const spec::Case& c, const protocol::Evaluation& evaluation, const std::string& results) override {
     errno = 0;
     try {
-      write_case(c, evaluation);
+      write_case(c, evaluation, results);
     } catch (const InputError&) {
       // Some file systems cannot set room aside, and tell HDF5 that they are full.
       if (errno == ENOSPC || errno == EDQUOT || errno == EIO) throw os::WriteError(output_.path(), errno);
@@ -140,7 +142,7 @@ class Hdf5Dump : public Dump {
   }
 
  private:
-  void write_case(const spec::Case& c, const protocol::Evaluation& evaluation) {
+  void write_case(const spec::Case& c, const protocol::Evaluation& evaluation, const std::string& results) {
     const std::string arguments = spec::describe(c.config);
     if (!file_) {
       output_.resize(room_for({}, ""));
@@ -149,10 +151,11 @@ class Hdf5Dump : public Dump {
                     label_);
       flush();
     }
-    output_.resize(output_.size() + room_for(evaluation, arguments));
+    output_.resize(output_.size() + room_for(evaluation, arguments + results));
     const hdf5::Handle group(H5Gcreate_anon(*file_, in_order(H5P_GROUP_CREATE), H5P_DEFAULT), label_);
     set_text(group, "key", c.key);
     set_text(group, "arguments", arguments);
+    set_text(group, "results", results);
     for (const auto& tensor : evaluation.tensors) {
       const hdf5::Handle dataset = write_dataset(group, tensor, label_);
       set_text(dataset, "dtype", tensor.dtype);
@@ -172,7 +175,7 @@ class Hdf5Dump : public Dump {
     std::ranges::replace(name, '/', '_');
     const auto taken = [&] { return H5Lexists(*file_, name.c_str(), H5P_DEFAULT) > 0; };
     // An id is a position, which another case may have had before the config was edited.
-    if (taken() && key_of(*file_, name) != c.key) name += '|' + c.key;
+    if (taken() && text_of(*file_, name, "key") != c.key) name += '|' + c.key;
     if (taken()) hdf5::require(H5Ldelete(*file_, name.c_str(), H5P_DEFAULT), label_);
     hdf5::require(H5Olink(group, *file_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), label_);
   }
@@ -188,7 +191,7 @@ class Hdf5Dump : public Dump {
   os::Output output_;
   std::string label_;
   std::optional<hdf5::Handle> file_;
-  std::set<std::string> keys_;
+  std::map<std::string, std::string> results_by_key_;
   std::int64_t order_ = 0;
 };
 

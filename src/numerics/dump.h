@@ -20,8 +20,12 @@ class Dump {
   virtual ~Dump() = default;
   /// Whether the file had that case when it was opened.
   virtual bool holds(const std::string& key) const = 0;
-  /// Replaces only a group of the same case. Throws os::WriteError if the disk has no room.
-  virtual void add(const spec::Case& c, const protocol::Evaluation& evaluation) = 0;
+  /// The `results` that a case it holds was added with. Empty in a dump from a release that kept none.
+  virtual std::string results_of(const std::string& key) const = 0;
+  /// `results` names the run's result file. Replaces only a group of the same case. Throws os::WriteError if
+  /// the disk has no room.
+  virtual void add(const spec::Case& c, const protocol::Evaluation& evaluation,
+                   const std::string& results) = 0;
 };
 
 /// A file that is replaced goes once the first case is whole. Throws InputError.

@@ -6,6 +6,7 @@
 
 #include "numerics/dump.h"
 #include "report/cell_text.h"
+#include "results/reader.h"
 
 namespace opbench::numerics {
 namespace {
@@ -14,6 +15,14 @@ protocol::Settings settings_to_evaluate(const sweep::Options& run) {
   if (run.settings.warmup == 0 && run.settings.iteration == 0)
     throw InputError("-w 0 -i 0 runs no case, so there is nothing for --check or --dump");
   return run.settings;
+}
+
+/// Whether a run in this result file was asked for a dump.
+bool asked_for_dump(const std::filesystem::path& file) {
+  bool found = false;
+  const auto note = [&](const auto& header) { found |= header->options.follow_ups.contains("dump"); };
+  if (is_regular_file(file)) results::scan(file, {.header = note, .quiet = true});
+  return found;
 }
 
 class Dumping : public sweep::FollowUp {
@@ -26,7 +35,24 @@ class Dumping : public sweep::FollowUp {
   void prepare(const sweep::Options& run, client::Worker& /*worker*/) override {
     settings_ = settings_to_evaluate(run);
     dump_ = open_dump(path_, run.destination.existing());
+    forced_ = run.destination.force;
+    if (const auto file = run.destination.chosen_file();
+        run.destination.existing() == os::Existing::keep && asked_for_dump(file))
+      resumed_results_ = name_in_dump(file);
   }
+
+  /// A run that adds to a dump may replace the cases that it dumped before, and not those of another run.
+  void admit(const spec::Case& c) const override {
+    if (forced_ || !dump_->holds(c.key)) return;
+    const std::string owner = dump_->results_of(c.key);
+    if (resumed_results_ && (owner.empty() || owner == resumed_results_)) return;
+    throw InputError(text::concat(
+        "--dump ", path_.string(), " holds ", report::readable(results::full_id(c), {}), " from another run",
+        owner.empty() ? "" : ", whose results went to " + report::readable(owner, {}),
+        ". Name a new dump, or resume with --force to replace such cases"));
+  }
+
+  void begin(results::Writer& file) override { results_ = name_in_dump(file.path()); }
 
   bool has_lost(const spec::Case& c) const override { return !dump_->holds(c.key); }
 
@@ -35,7 +61,8 @@ class Dumping : public sweep::FollowUp {
     dump_->add(row.subject,
                offered && offered->first == row.subject.key
                    ? offered->second
-                   : evaluate(worker, {.subject = row.subject, .settings = settings_, .with_inputs = true}));
+                   : evaluate(worker, {.subject = row.subject, .settings = settings_, .with_inputs = true}),
+               results_);
     ++dumped_;
     return results::State::done;
   }
@@ -46,7 +73,15 @@ class Dumping : public sweep::FollowUp {
   }
 
  private:
+  /// Relative to the dump's folder, so that the two can be moved together.
+  std::string name_in_dump(const std::filesystem::path& results) const {
+    return proximate(absolute(results), absolute(path_).parent_path());
+  }
+
   std::filesystem::path path_;
+  std::string results_;
+  std::optional<std::string> resumed_results_;
+  bool forced_ = false;
   protocol::Settings settings_;
   std::unique_ptr<Dump> dump_;
   std::optional<std::pair<std::string, Evaluated>> offered_;

@@ -19,16 +19,21 @@ void WarningNotes::add(const void* owner, const std::string& name,
                        const std::vector<protocol::Warning>& warnings) {
   for (const protocol::Warning& warning : warnings) {
     Note& note = by_heading_[warning.heading()];
-    if (note.owners.empty()) note.example = name + ": " + warning.text();
+    if (note.owners.empty()) note = {.severity = warning.severity(), .example = name + ": " + warning.text()};
     note.owners.insert(owner);
   }
 }
 
 std::vector<std::string> WarningNotes::lines() const {
   std::vector<std::string> lines;
-  for (const auto& [heading, note] : by_heading_) {
-    const std::size_t others = note.owners.size() - 1;
-    lines.push_back(note.example + (others > 0 ? text::concat(" (and ", others, " more)") : ""));
+  using enum protocol::Severity;
+  for (const auto& [severity, label] :
+       {std::pair{misleading, "Misleading: "}, {caveat, "Caveat: "}, {noise, "Noise: "}}) {
+    for (const auto& [heading, note] : by_heading_) {
+      if (note.severity != severity) continue;
+      const std::size_t others = note.owners.size() - 1;
+      lines.push_back(label + note.example + (others > 0 ? text::concat(" (and ", others, " more)") : ""));
+    }
   }
   return lines;
 }

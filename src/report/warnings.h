@@ -20,11 +20,13 @@ class WarningNotes {
  public:
   /// An `owner` counts once, however often it is added.
   void add(const void* owner, const std::string& name, const std::vector<protocol::Warning>& warnings);
-  /// A line for each topic: the first owner's name and words, and how many more have it.
+  /// A line for each topic, the gravest first: its severity, the first owner's name and words, and how many
+  /// more have it.
   std::vector<std::string> lines() const;
 
  private:
   struct Note {
+    protocol::Severity severity{};
     std::string example;
     std::set<const void*> owners;
   };

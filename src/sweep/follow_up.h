@@ -22,6 +22,8 @@ class FollowUp {
 
   /// Before anything is written. Throws InputError to refuse the run.
   virtual void prepare(const Options&, client::Worker&) {}
+  /// Then for each chosen case. It may refuse the run too.
+  virtual void admit(const spec::Case&) const {}
   /// Whether a case that a resumed file has as done must be done again, since its product is gone.
   virtual bool has_lost(const spec::Case&) const { return false; }
   /// For each row of a resumed file that this follow-up will not be given.

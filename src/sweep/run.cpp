@@ -237,6 +237,8 @@ Outcome run(const spec::Sweep& sweep, const Options& given, const FollowUps& fol
     follow_up->prepare(options, first);
     header.options.follow_ups[follow_up->name] = follow_up->options;
   }
+  for (const auto next = chosen.cases(); const auto c = follow_ups.empty() ? std::nullopt : next();)
+    for (const auto& follow_up : follow_ups) follow_up->admit(*c);
 
   Resumed resumed = resume(outcome.file, options.destination, header, chosen, follow_ups);
   outcome.resumed = resumed.timed.size();

@@ -110,6 +110,17 @@ std::filesystem::path SlurmJob::shard_file(const std::string& index) const {
   return folder / fmt::format("shard_{}_of_{}.json", index, shards);
 }
 
+std::filesystem::path SlurmJob::start_mark(const std::string& index) const {
+  return shard_file(index).replace_extension("started");
+}
+
+std::vector<int> SlurmJob::tasks_not_started() const {
+  std::vector<int> tasks;
+  for (int index = 0; index < shards; ++index)
+    if (!exists(start_mark(std::to_string(index)))) tasks.push_back(index);
+  return tasks;
+}
+
 bool SlurmJob::asks_for_gpu() const {
   return asks_for(
       *this, {"-G", "--gpus", "--gres", "--tres-per-task", "--exclusive"},
@@ -120,23 +131,26 @@ std::string SlurmJob::script() const {
   std::string text = "#!/bin/sh\n";
   for (const auto& option : own_options(*this)) text += directive({option});
   if (!sbatch_options.empty()) text += directive(sbatch_options);
-  return text + fmt::format(
-                    "cd {} || exit 2\n"
-                    "folder={}\n"
-                    "# A task that is run again, as after pre-emption, goes on where it stopped.\n"
-                    "exec {}{} --shard \"$SLURM_ARRAY_TASK_ID/{}\" --resume \"$folder/{}\"\n",
-                    text::shell_quote(std::filesystem::current_path().string()),
-                    text::shell_quote(folder.string()), text::shell_command(run_command),
-                    own_file_flags(*this), shards, shard_file("${SLURM_ARRAY_TASK_ID}").filename().string());
+  return text +
+         fmt::format(
+             "cd {} || exit 2\n"
+             "folder={}\n"
+             ": >\"$folder/{}\"\n"
+             "# A task that is run again, as after pre-emption, goes on where it stopped.\n"
+             "exec {}{} --shard \"$SLURM_ARRAY_TASK_ID/{}\" --resume \"$folder/{}\"\n",
+             text::shell_quote(std::filesystem::current_path().string()), text::shell_quote(folder.string()),
+             start_mark("${SLURM_ARRAY_TASK_ID}").filename().string(), text::shell_command(run_command),
+             own_file_flags(*this), shards, shard_file("${SLURM_ARRAY_TASK_ID}").filename().string());
 }
 
-bool SlurmJob::submit(bool wait, std::ostream& out) const {
+os::Ending SlurmJob::submit(bool wait, std::ostream& out) const {
   if (!os::find_program("sbatch"))
     throw InputError(
         "sbatch is not on PATH. Submit from a Slurm login node, or take the script with --print");
   const std::string text = script();
   std::filesystem::create_directories(folder);
   os::write_file(folder / "job.sh", text);
+  for (int index = 0; index < shards; ++index) std::filesystem::remove(start_mark(std::to_string(index)));
 
   // SBATCH_* variables override a script's options, and the command line overrides them. To a pipe, sbatch
   // would print the id only as it exits.
@@ -166,9 +180,7 @@ bool SlurmJob::submit(bool wait, std::ostream& out) const {
                              : ""));
   }
   if (said.find('\n') != std::string::npos) spdlog::warn("sbatch: {}", said);
-  // Any other failure shows in the shards. A task that refuses its input leaves its shard as it was.
-  constexpr int bad_input = 2;
-  return !wait || ending->code != bad_input;
+  return *ending;
 }
 
 }  // namespace opbench::sweep

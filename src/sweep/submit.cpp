@@ -40,6 +40,22 @@ int most_threads(const Chosen& chosen, int by_default) {
   return most;
 }
 
+/// Shards that look complete prove nothing: a task that did not do its work leaves an earlier job's rows,
+/// which may lack this job's settings or its --check.
+bool tasks_succeeded(const SlurmJob& job, const os::Ending& sbatch, bool shards_complete) {
+  constexpr int bad_input = 2;
+  const std::vector<int> absent = job.tasks_not_started();
+  if (!absent.empty()) {
+    spdlog::error(
+        "{} of {} tasks never started, task {} first, so any rows of their shards are an earlier job's",
+        absent.size(), job.shards, absent.front());
+  } else if (sbatch.code == bad_input || (!sbatch.ok() && shards_complete)) {
+    spdlog::error("a task {}, so any rows of its shard may be an earlier job's. Its log in {} says why",
+                  sbatch.code == bad_input ? "refused to run" : "failed", job.folder.string());
+  }
+  return absent.empty() && sbatch.ok();
+}
+
 }  // namespace
 
 bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Submission how,
@@ -73,7 +89,7 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
   // Also with --wait, since Ctrl-C leaves the job running.
   spdlog::info("to join them by hand: opbench merge {}/shard_*_of_{}.json -o {}",
                text::shell_quote(job.folder.string()), job.shards, text::shell_quote(file.string()));
-  const bool all_ran = job.submit(how == Submission::wait, out);
+  const os::Ending sbatch = job.submit(how == Submission::wait, out);
   if (how != Submission::wait) return true;
   std::erase_if(shards, [](const auto& shard) { return !exists(shard); });
   if (shards.empty()) {
@@ -81,12 +97,7 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
     return false;
   }
   const bool complete = results::merge(shards, chosen.cases(), output);
-  if (!all_ran) {
-    spdlog::error(
-        "a task refused to run, so any rows of its shard are an earlier job's. Its log in {} says why",
-        job.folder.string());
-  }
-  return complete && all_ran;
+  return tasks_succeeded(job, sbatch, complete) && complete;
 }
 
 }  // namespace opbench::sweep

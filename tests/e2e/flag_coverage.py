@@ -20,15 +20,22 @@ started = []
 given = set()
 
 
-def flags_of(program, *command):
-    """The names of each flag of a command and of its subcommands."""
+def helps_of(program, *command):
+    """The help of a command and of each subcommand, by their words."""
     text = subprocess.run([program, *command, "--help"], capture_output=True, text=True, check=True).stdout
-    flags = {
+    helps = {command: text}
+    for child in re.findall(r"^  (\w+) ", text.partition("\nCommands:")[2].split("\n\n")[0], re.MULTILINE):
+        helps |= helps_of(program, *command, child)
+    return helps
+
+
+def flags_of(program):
+    """The names of each flag of each command."""
+    return {
         frozenset(re.findall(FLAG, names))
-        for names in re.findall(r"^ +((?:-[\w-]+(?:, +)?)+)", text, re.MULTILINE)
+        for text in helps_of(program).values()
+        for names in re.findall(r"^ {2,6}((?:-[\w-]+(?:, +)?)+)", text, re.MULTILINE)
     }
-    children = re.findall(r"^  (\w+) ", text.partition("SUBCOMMANDS:")[2].split("\n\n")[0], re.MULTILINE)
-    return flags.union(*(flags_of(program, *command, child) for child in children))
 
 
 def missing(flags, words):

@@ -161,6 +161,30 @@ def test_a_released_dump_is_added_to(opbench, shared):
         assert len(file) == 6 and list(file)[-1] == "torch.exp|0|0|0"
 
 
+def test_a_resume_replaces_no_case_that_another_run_dumped(opbench):
+    def run(*flags, status=2):
+        return opbench(*EXP[:-2], "--seed", 1, *flags, status=status).stderr
+
+    opbench(*EXP, "--dump", "old.h5f")
+    before = (opbench.folder / "old.h5f").read_bytes()
+    refusal = "old.h5f holds torch.exp|0|0|0 from another run, whose results went to out.json"
+    assert refusal in run("--resume", "new.json", "--dump", "old.h5f")
+    assert refusal in run("--output", "new.json", "-a", "--dump", "old.h5f")
+    assert not (opbench.folder / "new.json").exists()
+    run("--resume", "new.json", "--dump", "own.h5f", status=0)
+    assert refusal in run("--resume", "new.json", "--dump", "old.h5f")
+    (opbench.folder / "out.json").unlink()
+    assert refusal in run("--resume", "out.json", "--dump", "old.h5f")
+    assert (opbench.folder / "old.h5f").read_bytes() == before
+
+    run("--resume", "out.json", "--dump", "old.h5f", "--force", status=0)
+    opbench("diff", "old.h5f", "own.h5f")
+    (opbench.folder / "moved").mkdir()
+    for name in ["out.json", "old.h5f"]:
+        (opbench.folder / name).rename(opbench.folder / "moved" / name)
+    run("--output", "moved/out.json", "-a", "--dump", "moved/old.h5f", status=0)
+
+
 def test_time_spent_suspended_does_not_count_against_the_timeout(opbench):
     config = opbench.config(calls("misbehave", ["nap"]))
     process = start(

@@ -160,6 +160,25 @@ def test_an_earlier_jobs_rows_do_not_pass_for_a_task_that_refused(opbench):
     assert "cannot resume" in (opbench.folder / "task.log").read_text()
 
 
+@pytest.mark.parametrize(
+    ("ending", "words"),
+    [
+        ("exit 0", "1 of 1 tasks never started"),
+        ("exit 1", "1 of 1 tasks never started"),
+        (": >out_shards/shard_0_of_1.started; exit 1", "a task failed"),
+    ],
+)
+def test_nor_for_a_task_that_was_cancelled_or_killed(opbench, ending, words):
+    sbatch = opbench.folder / "sbatch"
+    sbatch.write_text("#!/bin/sh\necho 7\nSLURM_ARRAY_TASK_ID=0 /bin/sh out_shards/job.sh >task.log 2>&1\n")
+    sbatch.chmod(0o755)
+    flags = ["submit", "-c", opbench.config(relus(1)), *QUICK, "--output", "out.json", "--force", "--wait"]
+    env = {"PATH": str(opbench.folder)}
+    opbench(*flags, env=env)
+    sbatch.write_text(f"#!/bin/sh\necho 8\n{ending}\n")
+    assert words in opbench(*flags, "--check", env=env, status=1).stderr
+
+
 def test_a_gpu_job_that_asks_for_no_gpu_is_warned(opbench):
     flags = ["submit", "-c", opbench.config(relus(1)), "-d", "cuda", "--print"]
     assert "asks for no GPU" in opbench(*flags).stderr

@@ -34,6 +34,16 @@ TEST(Warnings, Outliers) {
               ElementsAre(Warns("outliers: 10% of the samples took over 1.50 ms")));
 }
 
+TEST(Warnings, NoneForNoiseThatWouldChangeNoDecision) {
+  EXPECT_THAT(sample_warnings(std::vector{1, 1.09, 0.91, 1, 1.09, 0.91, 1.0}, {.adaptive = true}), IsEmpty());
+  std::vector drifting(30, 1.0);
+  drifting.resize(60, 1.09);
+  EXPECT_THAT(sample_warnings(drifting, {.adaptive = true}), IsEmpty());
+  std::vector interrupted(100, 1.0);
+  for (std::size_t i = 0; i < interrupted.size(); i += 10) interrupted[i] = 1.9;
+  EXPECT_THAT(sample_warnings(interrupted, {.adaptive = true}), IsEmpty());
+}
+
 TEST(Warnings, BusyMachine) {
   EXPECT_THAT(sample_warnings(std::vector(30, 1.0), {.preempted_share = 0.4}),
               ElementsAre(Warns("busy machine")));
@@ -48,7 +58,7 @@ TEST(Warnings, ClockResolutionCountsTheWholeBlock) {
 }
 
 TEST(Warnings, ImprecisionOnlyWhereTheCountWasNotGiven) {
-  const std::vector<double> samples{1, 1.1, 0.9, 1, 1.1, 0.9, 1};
+  const std::vector<double> samples{1, 1.2, 0.8, 1, 1.2, 0.8, 1};
   EXPECT_THAT(sample_warnings(samples, {}), IsEmpty());
   EXPECT_THAT(sample_warnings(samples, {.adaptive = true}), ElementsAre(Warns("imprecise")));
   EXPECT_THAT(sample_warnings(std::vector(3, 1.0), {.adaptive = true}), ElementsAre(Warns("few samples")));

@@ -5,7 +5,6 @@
 #include <iomanip>
 #include <optional>
 
-#include "stats/stopping.h"
 #include "stats/summary.h"
 #include "text/strings.h"
 
@@ -16,25 +15,29 @@ using stats::summarize;
 using stats::Summary;
 using MaybeWarning = std::optional<protocol::Warning>;
 
+/// The share of the median from which noise is worth a warning. Less would change no decision: separate runs
+/// of the same code differ by as much, and each row shows its interval anyway.
+constexpr double notable_noise = 0.1;
+
 MaybeWarning drift(std::span<const double> samples) {
   const std::size_t third = samples.size() / 3;
   if (third < 6) return {};
   const Summary first = summarize(samples.first(third)), last = summarize(samples.last(third));
-  const bool apart = last.low > first.high || last.high < first.low;
+  const bool apart = last.low > (1 + notable_noise) * first.high || first.low > (1 + notable_noise) * last.high;
   if (!apart || first.median <= 0) return {};
   const double change = last.median / first.median - 1;
-  if (std::abs(change) < 0.05) return {};
   const auto seen = "the last third of the samples is " + percent(std::abs(change));
   if (change > 0) return {{"drift", seen + " slower than the first"}};
   return {{"drift", seen + " faster than the first", "warm up for longer with -w, or use --repeat"}};
 }
 
-/// Tukey's outer fence, but at least half again the median: a tight series has harmless outliers.
+/// Tukey's outer fence, but at least half again the median: a tight series has harmless outliers. The
+/// median hides them, so they matter where a program that makes many calls would notice them in its total.
 MaybeWarning outliers(std::span<const double> samples, const Summary& summary) {
   const double fence = summary.median + std::max(3.5 * summary.iqr, 0.5 * summary.median);
   const auto beyond = std::ranges::count_if(samples, [&](double sample) { return sample > fence; });
   const double share = static_cast<double>(beyond) / static_cast<double>(samples.size());
-  if (beyond < 2 || share < 0.05) return {};
+  if (beyond < 2 || share < 0.05 || summary.mean <= (1 + notable_noise) * summary.median) return {};
   return {{"outliers", percent(share) + " of the samples took over " + text::duration(Milliseconds(fence))}};
 }
 
@@ -57,8 +60,8 @@ MaybeWarning imprecise(const Summary& summary, const Conditions& conditions) {
   if (summary.count < 6)
     return {
         {"few samples", text::concat("time ran out after ", summary.count, ", too few for a 95% interval")}};
-  if (summary.margin() <= stats::wanted_margin) return {};
-  return {{"imprecise", "time ran out with the median known to " + percent(summary.margin())}};
+  if (summary.margin() <= notable_noise) return {};
+  return {{"imprecise", "sampling ended with the median known only to within " + percent(summary.margin())}};
 }
 
 }  // namespace
