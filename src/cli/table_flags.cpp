@@ -27,6 +27,7 @@ void add_filter_flag(CLI::App& command, report::Query& query) {
   command
       .add_option("--filter", query.filters,
                   "Keep rows by a regular expression, or a test such as 'median>10us'. Repeats")
+      ->type_name("TEST")
       ->allow_extra_args(false);
 }
 

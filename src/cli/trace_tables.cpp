@@ -25,6 +25,7 @@ void add_trace_tables(CLI::App& parent) {
       command.add_flag("--all", flags->all, "Print every table")->excludes(by, sort)->excludes("--filter");
       command.add_flag("--shapes,--by-shape", flags->shapes, "Keep an operator's input shapes apart");
       command.add_option("--top", flags->order.top, "Print only the first N rows of each table")
+          ->type_name("N")
           ->check(at_least_one());
     }
     add_load_flags(command, flags->load);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <exception>
 #include <map>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -19,7 +20,7 @@
 namespace opbench::compare {
 namespace {
 
-using report::Cell, report::cell_of, report::Unit;
+using report::Cell, report::cell_of, report::Role, report::Unit;
 
 /// An end of the ratio's interval, if there is one.
 Cell bound(const Comparison& row, double stats::Ratio::* end) {
@@ -41,7 +42,7 @@ const report::Fields<Comparison> comparison_fields{
     {"id", "id", &Comparison::id},
     {"key", "", &Comparison::key},
     {"arguments", "arguments", &Comparison::arguments},
-    {"b_call", "B runs", [](auto& r) { return cell_of(r.b_call); }},
+    {"b_call", "B runs", Role::remark, [](auto& r) { return cell_of(r.b_call); }},
     {"count", "count", &Comparison::count},
     {"pass", "pass", &Comparison::pass},
     {"a_ms", "A", Unit::milliseconds, &Comparison::a_ms},
@@ -51,14 +52,15 @@ const report::Fields<Comparison> comparison_fields{
     {"ratio", "B/A", Unit::ratio, [](auto& r) { return r.ratio ? Cell(r.ratio->value) : Cell(); }},
     {"low", "low", Unit::ratio, [](auto& r) { return bound(r, &stats::Ratio::low); }},
     {"high", "high", Unit::ratio, [](auto& r) { return bound(r, &stats::Ratio::high); }},
-    {"verdict", "verdict", &Comparison::verdict},
+    {"verdict", "verdict", Role::verdict, &Comparison::verdict},
     {"status", "", &Comparison::status},
-    {"check", "check", [](auto& r) { return r.agreement ? Cell(r.agreement->verdict) : Cell(); }},
-    {"relative_error", "rel. error",
+    {"check", "check", Role::verdict,
+     [](auto& r) { return r.agreement ? Cell(r.agreement->verdict) : Cell(); }},
+    {"relative_error", "rel. error", Role::detail,
      [](auto& r) { return r.agreement ? r.agreement->relative_error : std::nullopt; }},
-    {"note", "note", [](auto& r) { return cell_of(r.note); }},
+    {"note", "note", Role::remark, [](auto& r) { return cell_of(r.note); }},
     {"metric", "clock", &Comparison::clock},
-    {"warning", "warning", [](auto& r) { return report::headings_of(r.warnings); }},
+    {"warning", "warning", Role::remark, [](auto& r) { return report::headings_of(r.warnings); }},
     {"warnings", "", [](auto& r) { return report::texts_of(r.warnings); }},
     {"variant", "variant", [](auto& r) { return cell_of(r.variant); }},
     {"settings", "settings", [](auto& r) { return cell_of(spec::describe(r.settings)); }},
@@ -66,7 +68,7 @@ const report::Fields<Comparison> comparison_fields{
     {"speedup_low", "", Unit::ratio, [](auto& r) { return speedup(r, &stats::Ratio::low); }},
     {"speedup_high", "", Unit::ratio, [](auto& r) { return speedup(r, &stats::Ratio::high); }},
     {"winner", "", [](auto& r) { return cell_of(r.winner); }},
-    {"more_time_ms", "needs", Unit::milliseconds, &Comparison::more_time_ms},
+    {"more_time_ms", "needs", Unit::milliseconds, Role::extra, &Comparison::more_time_ms},
     {"flops", "", &Comparison::flops},
     {"bytes", "", Unit::bytes, &Comparison::bytes},
     {"a_flops_per_second", "", Unit::flops_per_second,
@@ -143,10 +145,13 @@ std::vector<std::pair<std::string, OverallRatio>> overall_ratios(const Compariso
   return ratios;
 }
 
-/// The rows' warnings, and then the notes.
-std::vector<std::string> notes_of(const ComparisonReport& found) {
+/// The warnings of the rows `shown`, and then the notes.
+std::vector<std::string> notes_of(const ComparisonReport& found, const std::vector<std::size_t>& shown) {
   report::WarningNotes warnings;
-  for (const Comparison& row : found.rows) warnings.add(&row, row.full_id(), row.warnings);
+  for (const std::size_t place : shown) {
+    const Comparison& row = found.rows[place];
+    warnings.add(&row, row.full_id(), row.warnings);
+  }
   std::vector<std::string> lines = warnings.lines();
   lines.insert(lines.end(), found.notes.begin(), found.notes.end());
   return lines;
@@ -220,10 +225,12 @@ std::string conclusion(const ComparisonReport& found) {
 
 /// The page of two sides lists what needs attention first. That of variants keeps each case's rows together.
 std::string page_of(ComparisonReport found) {
+  std::vector<std::size_t> every_row(found.rows.size());
+  std::iota(every_row.begin(), every_row.end(), 0);
   report::Page page{.title = found.title,
                     .facts = found.facts,
                     .totals = tally(found),
-                    .notes = notes_of(found),
+                    .notes = notes_of(found, every_row),
                     .threshold = found.threshold};
   for (const auto& [by, ratio] : overall_ratios(found)) {
     page.totals.emplace_back("geometric mean" + by, fmt::format("{:.3f}", ratio.geometric_mean));
@@ -250,18 +257,21 @@ std::vector<std::string> write_table(std::ostream& out, const ComparisonReport& 
                                      const report::Query& query, report::Format format) {
   const report::Table rows = comparison_table(found);
   std::vector<std::string> lines;
+  std::vector<std::size_t> shown = report::matching_rows(rows, query.filters);
   if (found.has_variants() && is_for_people(format) && query.columns.empty()) {
-    std::vector<std::size_t> order = report::matching_rows(rows, query.filters);
-    report::sort_rows(rows, query.sort, order);
-    report::write(out, variant_table(found, order, query.top), format);
-    lines = variant_legend(found);
+    report::sort_rows(rows, query.sort, shown);
+    shown = in_whole_lines(found, shown, query.top);
+    const std::vector<report::Axes> axes = report::naming_axes(rows);
+    report::write(out, variant_table(found, shown, axes), format);
+    lines = variant_legend(found, axes);
   } else {
+    shown = query.arranged(rows, std::move(shown));
     report::write(out, query.applied_to(rows), format);
     if (found.has_variants()) {
       lines = standing_lines(found);
     }
   }
-  for (const auto& more : {troubles_of(found), notes_of(found)})
+  for (const auto& more : {troubles_of(found), notes_of(found, shown)})
     lines.insert(lines.end(), more.begin(), more.end());
   lines.push_back(conclusion(found));
   return lines;

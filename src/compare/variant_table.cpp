@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <span>
 
@@ -11,7 +10,6 @@
 #include "report/cell_text.h"
 #include "report/query.h"
 #include "report/warnings.h"
-#include "text/strings.h"
 #include "text/units.h"
 
 namespace opbench::compare {
@@ -20,35 +18,6 @@ namespace {
 using Line = std::span<const Comparison>;
 
 constexpr auto winner_mark = " ★";
-
-/// Axes name a case in far less room than its arguments, where they tell the cases of each operator apart.
-class CaseLabels {
- public:
-  explicit CaseLabels(const std::vector<Comparison>& rows) {
-    std::map<std::string, const Comparison*> by_label;
-    for (const Comparison& row : rows) {
-      const Comparison& first =
-          *by_label.try_emplace(row.op_name + '\n' + spec::describe(row.settings) + '\n' + axes_of(row), &row)
-               .first->second;
-      if (row.axes.empty() || first.arguments != row.arguments) by_arguments_.insert(row.op_name);
-    }
-  }
-
-  std::string operator()(const Comparison& row) const {
-    return uses_axes(row) ? axes_of(row) : row.arguments;
-  }
-  bool uses_axes(const Comparison& row) const { return !by_arguments_.contains(row.op_name); }
-
- private:
-  static std::string axes_of(const Comparison& row) {
-    std::vector<std::string> parts;
-    for (const auto& [name, value] : row.axes.items())
-      parts.push_back(name + '=' + report::exact_text(report::json_cell(value)));
-    return text::join(parts, " ");
-  }
-
-  std::set<std::string> by_arguments_;
-};
 
 /// Under a few operations a byte, memory sets the pace.
 std::string rate_text(const Comparison& row, double ms) {
@@ -88,9 +57,13 @@ std::string margin_text(const stats::Ratio& speedup) {
   return arm <= widest_known ? fmt::format("({:.3g}–{:.3g})", speedup.low, speedup.high) : "";
 }
 
+bool has_no_speed(const Comparison& row) {
+  return !row.verdict || (row.has_failed() && row.status != Pairing::failed_a);
+}
+
 std::string variant_cell(const Comparison& row, Line line, bool checked) {
   if (row.agreement && row.agreement->verdict == "mismatch") return "MISMATCH";
-  if (!row.verdict || (row.has_failed() && row.status != Pairing::failed_a)) return "FAILED";
+  if (has_no_speed(row)) return "FAILED";
   const auto speedup = row.speedup();
   if (!speedup) return "not timed";
   const char* doubt = row.verdict == stats::Verdict::same           ? "="
@@ -111,42 +84,74 @@ report::Cell warnings_cell(Line line) {
   return report::headings_of(all);
 }
 
+/// What colours a variant's cell.
+std::string verdict_of(const Comparison& row) {
+  return std::string(has_no_speed(row) ? "failed" : name_of(*row.verdict));
+}
+
+std::vector<Line> line_of_each(const std::vector<Comparison>& rows) {
+  std::vector<Line> lines;
+  for (const Line line : lines_of(rows)) lines.insert(lines.end(), line.size(), line);
+  return lines;
+}
+
 }  // namespace
 
-report::Table variant_table(const ComparisonReport& found, const std::vector<std::size_t>& order,
-                            std::size_t top) {
+std::vector<std::size_t> in_whole_lines(const ComparisonReport& found, const std::vector<std::size_t>& order,
+                                        std::size_t top) {
+  const std::vector<Line> line_of = line_of_each(found.rows);
+  std::set<const Comparison*> taken;
+  std::vector<std::size_t> rows;
+  for (const std::size_t place : order) {
+    if ((top > 0 && taken.size() == top) || !taken.insert(line_of[place].data()).second) continue;
+    for (const Comparison& row : line_of[place]) rows.push_back(&row - found.rows.data());
+  }
+  return rows;
+}
+
+report::Table variant_table(const ComparisonReport& found, const std::vector<std::size_t>& shown,
+                            const std::vector<report::Axes>& axes) {
+  using report::Role, report::Unit;
   const std::vector<std::string> names = variant_names(found.rows);
   report::Table table{.columns = {{"op_name", "op"},
-                                  {"case", "case"},
+                                  {"arguments", "case"},
                                   {"settings", "settings"},
                                   {"pass", "pass"},
                                   {"metric", "clock"},
-                                  {"a_ms", spec::baseline_name}}};
-  for (const std::string& name : names) table.columns.push_back({"variant." + name, name});
-  table.columns.push_back({"warning", "warning"});
+                                  {"a_ms", spec::baseline_name, Unit::plain, Role::verdict}}};
+  for (const std::string& name : names)
+    table.columns.push_back({"variant." + name, name, Unit::plain, Role::verdict});
+  table.columns.push_back({"warning", "warning", Unit::plain, Role::remark});
 
-  std::vector<Line> line_of_row;
-  for (const Line line : lines_of(found.rows)) line_of_row.insert(line_of_row.end(), line.size(), line);
-  const CaseLabels label_of(found.rows);
-  std::set<const Comparison*> shown;
-  for (const std::size_t place : order) {
-    const Line line = line_of_row[place];
-    if ((top > 0 && shown.size() == top) || !shown.insert(line.data()).second) continue;
+  const std::vector<Line> line_of = line_of_each(found.rows);
+  std::set<std::string> known_axes;
+  for (const std::size_t place : shown) {
+    const Line line = line_of[place];
     const Comparison &first = line.front(), *timed = first_timed(line);
+    if (&first != &found.rows[place]) continue;
     auto& cells = table.rows.emplace_back(std::vector<report::Cell>{
-        first.op_name, label_of(first), report::cell_of(spec::describe(first.settings)), name_of(first.pass),
+        first.op_name, axes[place].empty() ? first.arguments : report::axes_text(axes[place]),
+        report::cell_of(spec::describe(first.settings)), name_of(first.pass),
         timed != nullptr ? name_of(*timed->clock) : report::Cell(), baseline_cell(line)});
+    if (timed == nullptr) table.verdicts[{table.rows.size() - 1, cells.size() - 1}] = "failed";
     for (const std::string& name : names) {
       const auto own = std::ranges::find(line, name, &Comparison::variant);
+      if (own != line.end()) table.verdicts[{table.rows.size() - 1, cells.size()}] = verdict_of(*own);
       cells.emplace_back(own == line.end() ? "" : variant_cell(*own, line, found.checks));
     }
     cells.push_back(warnings_cell(line));
+    auto& own_axes = table.sparse.emplace_back();
+    for (const auto& [name, value] : axes[place]) {
+      own_axes["axis." + name] = value;
+      if (known_axes.insert(name).second) table.columns.push_back({"axis." + name, ""});
+    }
   }
   for (Standing& standing : standings_of(found)) {
     auto& cells =
         table.rows.emplace_back(std::vector<report::Cell>{{}, standing.name, {}, name_of(standing.pass), {}});
     for (const std::string& figure : standing.figures) cells.emplace_back(' ' + figure);
     cells.emplace_back();
+    table.sparse.emplace_back();
   }
   report::hide_empty_columns(table);
   report::hide_column_if_all(table, "op_name", found.rows.front().op_name);
@@ -155,15 +160,15 @@ report::Table variant_table(const ComparisonReport& found, const std::vector<std
   return table;
 }
 
-std::vector<std::string> variant_legend(const ComparisonReport& found) {
+std::vector<std::string> variant_legend(const ComparisonReport& found,
+                                        const std::vector<report::Axes>& axes) {
   const Comparison& first = found.rows.front();
   const auto has_that_operator = [&](const Comparison& row) { return row.op_name == first.op_name; };
   std::vector<std::string> lines;
   if (std::ranges::all_of(found.rows, has_that_operator)) {
-    lines.push_back(fmt::format("The baseline is {}{}.", first.op_name,
-                                CaseLabels(found.rows).uses_axes(first) && !first.arguments.empty()
-                                    ? ", and its first case " + first.arguments
-                                    : ""));
+    lines.push_back(fmt::format(
+        "The baseline is {}{}.", first.op_name,
+        !axes.front().empty() && !first.arguments.empty() ? ", and its first case " + first.arguments : ""));
   }
   lines.push_back(fmt::format(
       "Speedups over the baseline. ★ shown to be fastest, = the same within {:g}%, ? inconclusive.",

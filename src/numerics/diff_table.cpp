@@ -24,25 +24,27 @@ std::vector<report::Cell> error_cells(const Errors& e) {
 }  // namespace
 
 report::Table diff_table(const Diff& diff) {
+  using report::Role;
+  constexpr auto plain = report::Unit::plain;
   report::Table table{.columns = {{"name", "tensor"},
-                                  {"status", "status"},
+                                  {"status", "status", plain, Role::verdict},
                                   {"first_divergent"},
                                   {"type_a"},
                                   {"type_b"},
                                   {"cosine", "cosine"},
                                   {"relative_error", "rel norm"},
-                                  {"rmse", "RMSE"},
-                                  {"mean_relative_error", "mean rel"},
+                                  {"rmse", "RMSE", plain, Role::extra},
+                                  {"mean_relative_error", "mean rel", plain, Role::detail},
                                   {"max_abs_error", "max diff"},
-                                  {"max_a", "max A"},
-                                  {"max_b", "max B"},
-                                  {"mean_a", "mean A"},
-                                  {"mean_b", "mean B"},
+                                  {"max_a", "max A", plain, Role::detail},
+                                  {"max_b", "max B", plain, Role::detail},
+                                  {"mean_a", "mean A", plain, Role::detail},
+                                  {"mean_b", "mean B", plain, Role::detail},
                                   {"nan_a"},
                                   {"nan_b"},
                                   {"inf_a"},
                                   {"inf_b"},
-                                  {"reason", "reason"}}};
+                                  {"reason", "reason", plain, Role::remark}}};
   const TensorDiff* first = first_divergent(diff);
   for (const TensorDiff& tensor : diff.tensors) {
     std::vector<report::Cell> row{tensor.name, std::string(to_string(tensor.status)), &tensor == first,

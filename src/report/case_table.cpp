@@ -103,37 +103,38 @@ const Fields<CaseRow> case_fields{
     {"high_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.high); })},
     {"margin", "±", Unit::fraction, if_timed([](auto& t) { return t.spread(t.summary.margin()); })},
     {"speedup", "speedup", Unit::ratio, [](auto&) { return Cell(); }},  // add_speedups needs all the rows.
-    {"mean_ms", "mean", ms, if_timed([](auto& t) { return t.summary.mean; })},
+    {"mean_ms", "mean", ms, Role::detail, if_timed([](auto& t) { return t.summary.mean; })},
     {"stdev_ms", "", ms, if_timed([](auto& t) { return t.spread(t.summary.stdev); })},
-    {"iqr_ms", "IQR", ms, if_timed([](auto& t) { return t.spread(t.summary.iqr); })},
-    {"min_ms", "min", ms, if_timed([](auto& t) { return t.summary.min; })},
-    {"p95_ms", "p95", ms, if_timed([](auto& t) { return t.summary.p95; })},
+    {"iqr_ms", "IQR", ms, Role::detail, if_timed([](auto& t) { return t.spread(t.summary.iqr); })},
+    {"min_ms", "min", ms, Role::detail, if_timed([](auto& t) { return t.summary.min; })},
+    {"p95_ms", "p95", ms, Role::detail, if_timed([](auto& t) { return t.summary.p95; })},
     {"max_ms", "", ms, if_timed([](auto& t) { return t.summary.max; })},
     {"samples", "", if_timed([](auto& t) { return t.summary.count; })},
     {"repeats", "", if_timed([](auto& t) { return t.timing.runs.size(); })},
     {"total_ms", "total", ms,
      if_timed([](auto& t) { return t.summary.median * static_cast<double>(t.count); })},
-    {"first_call_ms", "first call", ms, [](auto& r) { return r.shown.measurement.first_call_ms; }},
-    {"peak_memory", "memory", Unit::bytes, if_timed(peak_memory)},
+    {"first_call_ms", "first call", ms, Role::extra,
+     [](auto& r) { return r.shown.measurement.first_call_ms; }},
+    {"peak_memory", "memory", Unit::bytes, Role::extra, if_timed(peak_memory)},
     {"flops", "", if_timed([](auto& t) { return t.measured.flops; })},
     {"bytes", "", Unit::bytes, if_timed([](auto& t) { return t.measured.bytes; })},
-    {"flops_per_second", "FLOP/s", Unit::flops_per_second,
+    {"flops_per_second", "FLOP/s", Unit::flops_per_second, Role::extra,
      if_timed([](auto& t) { return t.per_median(t.measured.flops, ms_in_second); })},
-    {"bytes_per_second", "bytes/s", Unit::bytes_per_second,
+    {"bytes_per_second", "bytes/s", Unit::bytes_per_second, Role::extra,
      if_timed([](auto& t) { return t.per_median(t.measured.bytes, ms_in_second); })},
     {"roofline", "of limit", Unit::fraction,
      if_timed([](auto& t) { return t.limit ? t.per_median(t.limit->limit_ms, 1) : Cell(); })},
     {"bound", "bound", of_limit(&results::Limit::bound)},
     {"peak_flops_per_second", "", Unit::flops_per_second, of_limit(&results::Limit::flops_per_second)},
     {"peak_bytes_per_second", "", Unit::bytes_per_second, of_limit(&results::Limit::bytes_per_second)},
-    {"check", "check", check_verdict},
-    {"relative_error", "rel. error",
+    {"check", "check", Role::verdict, check_verdict},
+    {"relative_error", "rel. error", Role::extra,
      [](auto& r) { return r.first.check ? r.first.check->relative_error : std::nullopt; }},
     {"mismatch", "",
      [](auto& r) { return r.runs.mismatch() ? Cell(explanation(*r.runs.mismatch())) : Cell(); }},
-    {"status", "status", [](auto& r) { return r.shown.status; }},
-    {"error", "", first_error},
-    {"warning", "warning", [](auto& r) { return headings_of(r.warnings); }},
+    {"status", "status", Role::verdict, [](auto& r) { return r.shown.status; }},
+    {"error", "", Role::remark, first_error},
+    {"warning", "warning", Role::remark, [](auto& r) { return headings_of(r.warnings); }},
     {"warnings", "", [](auto& r) { return texts_of(r.warnings); }},
     {"implementation", "", [](auto& r) { return cell_of(r.shown.measurement.implementation); }},
     {"attention_backend", "attention", [](auto& r) { return r.shown.measurement.attention_backend; }},
@@ -221,10 +222,12 @@ void CaseTable::keep(const std::vector<std::size_t>& rows) {
   hide_if_all("total_ms", [](const Entry& entry) { return !entry.runs->subject().count; });
 }
 
-std::vector<std::string> warning_lines(const CaseTable& cases) {
+std::vector<std::string> warning_lines(const CaseTable& cases, const std::vector<std::size_t>& shown) {
   WarningNotes notes;
-  for (const Entry& entry : cases.entries)
-    notes.add(entry.runs, results::full_id(entry.runs->subject()), entry.runs->warnings());
+  for (const std::size_t row : shown) {
+    const results::CaseRuns* runs = cases.entries[row].runs;
+    notes.add(runs, results::full_id(runs->subject()), runs->warnings());
+  }
   std::vector<std::string> lines = notes.lines();
   std::set<const results::CaseRuns*> mismatches;
   constexpr std::size_t most_explained = 10;

@@ -29,8 +29,8 @@ struct CaseTable {
 /// A row for each pass of each case. docs/reports.md lists the fields.
 CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Clock metric);
 
-/// A line for each topic of the rows' warnings: how many cases have it, and the first one's words. Then
-/// one for each mismatch.
-std::vector<std::string> warning_lines(const CaseTable& cases);
+/// A line for each topic of the warnings of the rows `shown`: how many cases have it, and the first one's
+/// words. Then one for each mismatch, shown or not.
+std::vector<std::string> warning_lines(const CaseTable& cases, const std::vector<std::size_t>& shown);
 
 }  // namespace opbench::report

@@ -31,7 +31,9 @@ std::string in_unit(double value, Unit unit) {
     case Unit::plain:
       break;
   }
-  return fmt::format("{:.6g}", value);
+  // Counts, such as of FLOPs, read better in full than as 1.67772e+07.
+  const bool in_full = std::abs(value) >= 1e5 && std::abs(value) < 1e16;
+  return in_full ? fmt::format("{:.0f}", value) : fmt::format("{:.6g}", value);
 }
 
 /// Control characters, those of U+0080 to U+009F too, would break the layout or command the terminal.

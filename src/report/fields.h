@@ -28,9 +28,15 @@ Cell as_cell(const Value& value) {
 template <typename Item>
 struct Field {
   template <typename Getter>
-  Field(std::string name, std::string title, Unit unit, Getter getter)
-      : column{std::move(name), std::move(title), unit},
+  Field(std::string name, std::string title, Unit unit, Role role, Getter getter)
+      : column{std::move(name), std::move(title), unit, role},
         get([getter](const Item& item) { return as_cell(std::invoke(getter, item)); }) {}
+  template <typename Getter>
+  Field(std::string name, std::string title, Unit unit, Getter getter)
+      : Field(std::move(name), std::move(title), unit, Role::plain, getter) {}
+  template <typename Getter>
+  Field(std::string name, std::string title, Role role, Getter getter)
+      : Field(std::move(name), std::move(title), Unit::plain, role, getter) {}
   template <typename Getter>
   Field(std::string name, std::string title, Getter getter)
       : Field(std::move(name), std::move(title), Unit::plain, getter) {}

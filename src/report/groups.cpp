@@ -51,15 +51,17 @@ const Fields<Group> group_fields{
     {"calls", "calls", &Group::calls},
     {"total_ms", "total", Unit::milliseconds, [](auto& g) { return g.if_timed(g.total); }},
     {"share", "share", Unit::fraction, [](auto& g) { return g.if_timed(g.total / g.whole); }},
-    {"geomean_ms", "geomean", Unit::milliseconds,
+    {"geomean_ms", "geomean", Unit::milliseconds, Role::detail,
      [](auto& g) { return g.if_timed(std::exp(g.log_sum / static_cast<double>(g.rows - g.untimed))); }},
     {"speedup", "speedup", Unit::ratio,
      [](auto& g) {
        return g.with_speedup > 0 ? Cell(std::exp(g.log_speedups / static_cast<double>(g.with_speedup)))
                                  : Cell();
      }},
-    {"flops_per_second", "FLOP/s", Unit::flops_per_second, [](auto& g) { return g.flops.per_second(); }},
-    {"bytes_per_second", "bytes/s", Unit::bytes_per_second, [](auto& g) { return g.bytes.per_second(); }}};
+    {"flops_per_second", "FLOP/s", Unit::flops_per_second, Role::extra,
+     [](auto& g) { return g.flops.per_second(); }},
+    {"bytes_per_second", "bytes/s", Unit::bytes_per_second, Role::extra,
+     [](auto& g) { return g.bytes.per_second(); }}};
 
 /// Times by different clocks are never added up, so where the rows have several, the clock tells groups
 /// apart.
@@ -151,6 +153,18 @@ Table grouped(const CaseTable& cases, const std::vector<std::string>& fields) {
   hide_empty_columns(table);
   for (const char* field : {"untimed", "mismatched"}) hide_column_if_all(table, field, std::int64_t{0});
   return table;
+}
+
+std::vector<std::size_t> rows_in_groups(const CaseTable& cases, const std::vector<std::string>& fields,
+                                        const Table& groups, const std::vector<std::size_t>& chosen) {
+  const Table labels = with_columns(cases.table, fields);
+  std::set<std::vector<Cell>> wanted;
+  for (const std::size_t r : chosen)
+    wanted.emplace(groups.rows[r].begin(), groups.rows[r].begin() + std::ssize(fields));
+  std::vector<std::size_t> rows;
+  for (std::size_t r = 0; r < labels.rows.size(); ++r)
+    if (wanted.contains(labels.rows[r])) rows.push_back(r);
+  return rows;
 }
 
 std::vector<std::string> total_lines(const CaseTable& cases) {

@@ -11,6 +11,9 @@ namespace opbench::report {
 /// A row for each distinct combination of `fields`, in order of appearance. Rows with different clocks,
 /// or of different alternatives, are never in one group.
 Table grouped(const CaseTable& cases, const std::vector<std::string>& fields);
+/// The rows of `cases` that lie in the `chosen` rows of `groups`, which `grouped` made by these fields.
+std::vector<std::size_t> rows_in_groups(const CaseTable& cases, const std::vector<std::string>& fields,
+                                        const Table& groups, const std::vector<std::size_t>& chosen);
 
 /// "Total forward time: 12.5 ms in 340 calls", for each file, alternative, pass and clock. Nothing unless
 /// some case has a count.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "page_template.h"
+#include "report/case_labels.h"
 #include "report/cell_text.h"
 #include "text/error.h"
 #include "text/strings.h"
@@ -57,17 +58,21 @@ std::string page_json(const Page& page, const Table& table) {
     return fmt::format("[{},{}]", json_value(pair.first), json_value(pair.second));
   };
   const auto column = [](const Column& each) {
-    return fmt::format(R"({{"field":{},"title":{},"unit":"{}"}})", json_value(each.field),
-                       json_value(each.title), script_name(each.unit));
+    return fmt::format(R"({{"field":{},"title":{},"unit":"{}","role":"{}"}})", json_value(each.field),
+                       json_value(each.title), script_name(each.unit),
+                       each.role == Role::detail  ? "detail"
+                       : each.role == Role::extra ? "extra"
+                                                  : "");
   };
   const auto row = [](const auto& cells) { return '\n' + json_array(cells, short_json); };
   const auto sparse = [&](const auto& cells) { return json_array(cells, fact); };
   return fmt::format(
-      R"({{"title":{},"facts":{},"totals":{},"notes":{},"threshold":{},"steps":{},"history":{},"standings":{},"columns":{},"rows":{},"sparse":{}}})",
+      R"({{"title":{},"facts":{},"totals":{},"notes":{},"threshold":{},"steps":{},"history":{},"standings":{},"columns":{},"rows":{},"sparse":{},"brief":{}}})",
       json_value(page.title), json_array(page.facts, fact), json_array(page.totals, fact),
       json_array(page.notes, json_value), json_value(cell_of(page.threshold)), json_array(page.steps, step),
       to_line(page.history), to_line(page.standings), json_array(table.columns, column),
-      json_array(table.rows, row), json_array(table.sparse, sparse));
+      json_array(table.rows, row), json_array(table.sparse, sparse),
+      json_array(brief_arguments(table), json_value));
 }
 
 }  // namespace

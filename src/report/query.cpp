@@ -110,6 +110,11 @@ std::weak_ordering cell_order(const Cell& a, const Cell& b) {
   return natural_order(exact_text(a), exact_text(b));
 }
 
+/// A column that the user named is never left out for lack of room.
+void make_needed(Column& column) {
+  if (column.role == Role::extra || column.role == Role::detail) column.role = Role::plain;
+}
+
 }  // namespace
 
 std::size_t column_index(const Table& table, std::string_view name) {
@@ -157,6 +162,8 @@ std::vector<std::size_t> Query::arranged(const Table& table, std::vector<std::si
 
 Table Query::applied_to(Table table) const {
   keep_rows(table, arranged(table, matching_rows(table, filters)));
+  for (const std::string& field : sort)
+    make_needed(table.columns[column_index(table, field.substr(field.starts_with('-') ? 1 : 0))]);
   if (columns.empty()) return table;
   return with_columns(table, columns);
 }
@@ -172,6 +179,7 @@ Table with_columns(const Table& table, const std::vector<std::string>& fields) {
     const std::size_t c = column_index(table, field);
     Column& column = chosen.columns.emplace_back(table.columns[c]);
     if (column.title.empty()) column.title = field;
+    make_needed(column);
     for (std::size_t r = 0; r < table.rows.size(); ++r) chosen.rows[r].push_back(table.cell(r, c));
   }
   return chosen;

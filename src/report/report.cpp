@@ -11,21 +11,32 @@
 #include "report/groups.h"
 #include "report/recorded_steps.h"
 #include "report/speedups.h"
+#include "text/strings.h"
 
 namespace opbench::report {
 namespace {
 
-/// Sums cover every row that passes the filters, whatever --top leaves out.
+/// Sums cover every row that passes the filters, whatever --top leaves out. Warnings do not.
 void print_cases(std::ostream& out, CaseTable& cases, const ReportOptions& options, Format format) {
-  std::vector<std::string> footnotes = warning_lines(cases);
-  std::ranges::move(total_lines(cases), std::back_inserter(footnotes));
-  std::ranges::move(coverage_lines(cases), std::back_inserter(footnotes));
-  Table table = options.group.empty() ? std::move(cases.table) : grouped(cases, options.group);
   // The filters have chosen among the cases already, by fields that a group may lack.
   Query query = options.query;
   query.filters.clear();
+  const bool by_case = options.group.empty();
+  Table groups = by_case ? Table() : grouped(cases, options.group);
+  Table& table = by_case ? cases.table : groups;
+  const std::vector<std::size_t> shown = query.arranged(table, matching_rows(table, {}));
+  std::vector<std::string> footnotes =
+      warning_lines(cases, by_case ? shown : rows_in_groups(cases, options.group, groups, shown));
+  std::ranges::move(total_lines(cases), std::back_inserter(footnotes));
+  std::ranges::move(coverage_lines(cases), std::back_inserter(footnotes));
   write(out, query.applied_to(std::move(table)), format);
   write_footnotes(out, footnotes, format);
+}
+
+std::string title_of(const std::vector<std::string>& files) {
+  constexpr std::size_t most_named = 3;
+  return files.size() <= most_named ? text::join(files, ", ")
+                                    : text::concat(files.front(), " and ", files.size() - 1, " more files");
 }
 
 }  // namespace
@@ -59,7 +70,7 @@ void show_cases(std::ostream& out, const ReportOptions& options) {
   if (format && options.html.empty()) return print_cases(out, cases, options, *format);
   cases.keep(options.query.arranged(cases.table, matching_rows(cases.table, {})));
   if (options.html.empty()) return std::get<1>(options.format)(out, cases);
-  save_case_page(options.html, text::join(options.files, ", "), std::move(cases));
+  save_case_page(options.html, title_of(options.files), std::move(cases));
   spdlog::info("wrote {}", options.html);
 }
 

@@ -14,7 +14,9 @@ Table run_table(const std::vector<results::Row>& rows) {
 }
 
 std::vector<std::string> run_warnings(const std::vector<results::Row>& rows) {
-  return warning_lines(case_table(results::by_case(rows, ""), protocol::Clock::automatic));
+  const std::vector<results::CaseRuns> cases = results::by_case(rows, "");
+  const CaseTable listed = case_table(cases, protocol::Clock::automatic);
+  return warning_lines(listed, matching_rows(listed.table, {}));
 }
 
 }  // namespace opbench::report

@@ -1,9 +1,14 @@
 #include "report/table.h"
 
 #include <algorithm>
+#include <optional>
 #include <ostream>
 
 #include "report/cell_text.h"
+#include "report/fitted_table.h"
+#include "report/terminal.h"
+#include "report/wrapping.h"
+#include "text/strings.h"
 
 namespace opbench::report {
 namespace {
@@ -62,6 +67,10 @@ void write_aligned(std::ostream& out, const Table& table, Format format, bool he
   for (std::size_t row = 1; row <= table.rows.size(); ++row) write_line(out, columns, row, format);
 }
 
+std::optional<Terminal> terminal_for(const std::ostream& out, Format format) {
+  return format == Format::table ? terminal_behind(out) : std::nullopt;
+}
+
 void write_csv(std::ostream& out, const Table& table, bool headed = true) {
   const auto write_fields = [&](const auto& cell_at) {
     std::string line;
@@ -97,6 +106,8 @@ void write_page(std::ostream& out, const Table& page, Format format, bool first,
     write_csv(out, page, first);
   } else if (format == Format::json) {
     write_json(out, page, first, last);
+  } else if (const auto terminal = terminal_for(out, format)) {
+    write_fitted(out, page, *terminal);
   } else {
     write_aligned(out, page, format, first);
   }
@@ -109,6 +120,11 @@ const Cell& Table::cell(std::size_t row, std::size_t column) const {
   if (column < rows.at(row).size()) return rows[row][column];
   const auto found = sparse.at(row).find(columns[column].field);
   return found == sparse[row].end() ? empty : found->second;
+}
+
+std::string Table::verdict(std::size_t row, std::size_t column) const {
+  const auto found = verdicts.find({row, column});
+  return found == verdicts.end() ? exact_text(cell(row, column)) : found->second;
 }
 
 void write(std::ostream& out, const Table& table, Format format) {
@@ -130,9 +146,11 @@ void write_streamed(std::ostream& out, const std::vector<Column>& columns,
 void write_footnotes(std::ostream& out, const std::vector<std::string>& lines, Format format) {
   if (lines.empty() || format == Format::csv || format == Format::json) return;
   out << '\n';
+  const auto terminal = terminal_for(out, format);
   for (const std::string& line : lines) {
-    const std::string text = readable(line, Unit::plain);
-    out << (format == Format::markdown ? "- " + markdown_escaped(text) : text) << '\n';
+    std::string text = readable(line, Unit::plain);
+    if (format == Format::markdown) text = "- " + markdown_escaped(text);
+    out << (terminal ? text::join(wrapped_sentence(text, terminal->width), "\n") : text) << '\n';
   }
 }
 
@@ -149,6 +167,7 @@ void write_record(std::ostream& out, const Table& table, Format format) {
       fields.rows.push_back({column.title, readable(table.rows.at(0).at(c), column.unit)});
   }
   if (format == Format::markdown) return write_aligned(out, fields, format);
+  if (const auto terminal = terminal_for(out, format)) return write_fitted(out, fields, *terminal, false);
   const std::vector<TextColumn> columns = lay_out(fields, format);
   for (std::size_t row = 1; row <= fields.rows.size(); ++row) write_line(out, columns, row, format);
 }

@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <map>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -24,10 +25,20 @@ enum class Unit {
   bytes_per_second
 };
 
+/// What becomes of a column on a terminal. See fitted_table.h.
+enum class Role {
+  plain,
+  verdict,  ///< It is coloured.
+  extra,    ///< It is left out if text would otherwise wrap much.
+  detail,   ///< It is the first to be left out.
+  remark    ///< Text that most rows lack, which may go under its row.
+};
+
 struct Column {
   std::string field;  ///< Its name in JSON and CSV.
   std::string title;  ///< Its heading for people. Empty: only JSON and CSV have the column.
   Unit unit = Unit::plain;
+  Role role = Role::plain;
 };
 
 /// An empty cell is null in JSON.
@@ -39,11 +50,15 @@ struct Table {
   /// The last columns may be fields that few rows have, such as a config's own axes. The rows then end before
   /// them, and this holds what each row has of them, by field. Otherwise it is empty.
   std::vector<std::map<std::string, Cell>> sparse;
+  /// By row and column, the verdicts of cells that show a figure in place of one.
+  std::map<std::pair<std::size_t, std::size_t>, std::string> verdicts;
 
   const Cell& cell(std::size_t row, std::size_t column) const;
+  /// What colours a cell of Role::verdict: its entry in `verdicts`, or else its text.
+  std::string verdict(std::size_t row, std::size_t column) const;
 };
 
-/// JSON is an array of row objects.
+/// JSON is an array of row objects. Format::table is fitted to the terminal, if `out` is one.
 void write(std::ostream& out, const Table& table, Format format);
 
 /// For more rows than memory should hold. `next_row` gives an empty row after the last.

@@ -2,19 +2,14 @@
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "report/terminal.h"
 #include "stats/summary.h"
 #include "sweep/selection.h"
 
 namespace opbench::sweep {
 namespace {
-
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 /// The id with no byte that a terminal would act on.
 std::string printable_id(const spec::Case& c) {
@@ -51,8 +46,9 @@ void Progress::starting(const spec::Case& c) {
   const std::size_t filled = width * done_ / std::max<std::uint64_t>(total_, 1);
   const auto line = fmt::format("[{:<{}}] {}/{}{}  {}", std::string(filled, '#'), width, done_, total_,
                                 time_left(), printable_id(c));
+  const std::size_t room = report::terminal_at(STDERR_FILENO).value_or(report::Terminal()).width;
   // The cursor goes back, so that anything else that is printed overwrites the bar.
-  fmt::print(stderr, "\r{}\033[K\r", line.substr(0, terminal_columns() - 1));
+  fmt::print(stderr, "\r{}\033[K\r", line.substr(0, room - 1));
   drawn_ = true;
 }
 

@@ -22,6 +22,7 @@ namespace opbench::trend {
 namespace {
 
 using report::Cell;
+using report::Role;
 using report::Unit;
 
 const report::Fields<Track> track_fields{
@@ -51,20 +52,21 @@ struct Change {
 };
 
 const report::Fields<Change> change_fields{
-    {"scope", "scope", [](auto& c) { return std::string(c.shared ? "shared" : "own"); }},
+    {"scope", "scope", Role::detail, [](auto& c) { return std::string(c.shared ? "shared" : "own"); }},
     {"file", "first run", [](auto& c) { return c.after.file; }},
     {"start_time", "", [](auto& c) { return c.after.header->start_time; }},
-    {"tags", "tags", [](auto& c) { return report::cell_of(tags_of(c.after)); }},
+    {"tags", "tags", Role::remark, [](auto& c) { return report::cell_of(tags_of(c.after)); }},
     {"previous_file", "", [](auto& c) { return c.before.file; }},
     {"previous_tags", "", [](auto& c) { return report::cell_of(tags_of(c.before)); }},
-    {"before_ms", "before", Unit::milliseconds, &Change::before_ms},
-    {"after_ms", "after", Unit::milliseconds, &Change::after_ms},
+    {"before_ms", "before", Unit::milliseconds, Role::extra, &Change::before_ms},
+    {"after_ms", "after", Unit::milliseconds, Role::extra, &Change::after_ms},
     {"ratio", "ratio", Unit::ratio, [](auto& c) { return std::exp(c.step.size); }},
     {"low", "low", Unit::ratio, [](auto& c) { return std::exp(c.step.size - c.step.arm); }},
     {"high", "high", Unit::ratio, [](auto& c) { return std::exp(c.step.size + c.step.arm); }},
-    {"verdict", "verdict", [](auto& c) { return std::string(c.step.size > 0 ? "slower" : "faster"); }},
+    {"verdict", "verdict", Role::verdict,
+     [](auto& c) { return std::string(c.step.size > 0 ? "slower" : "faster"); }},
     {"latest", "", &Change::latest},
-    {"note", "note", [](auto& c) {
+    {"note", "note", Role::remark, [](auto& c) {
        return report::cell_of(text::join(results::differences(*c.before.header, *c.after.header), "; "));
      }}};
 
@@ -108,25 +110,33 @@ class Trend {
   report::Table table() const {
     report::Table table{.columns = columns_of(track_fields)};
     std::ranges::move(columns_of(change_fields), std::back_inserter(table.columns));
-    std::multimap<std::size_t, std::vector<Cell>> by_run;
-    const auto add = [&](std::vector<Cell> cells, const Change& change) {
+    table.columns.insert(table.columns.end(), tracks_.columns.begin() + std::ssize(track_fields),
+                         tracks_.columns.end());
+    using Named = std::map<std::string, Cell>;
+    std::multimap<std::size_t, std::pair<std::vector<Cell>, Named>> by_run;
+    const auto add = [&](std::vector<Cell> cells, const Named& named, const Change& change) {
       std::ranges::move(cells_of(change_fields, change), std::back_inserter(cells));
-      by_run.emplace(change.step.run, std::move(cells));
+      by_run.emplace(change.step.run, std::pair(std::move(cells), named));
     };
     for (const Step& step : changes_.shared) {
       std::vector<Cell> no_case(track_fields.size());
       no_case.front() = "(all cases)";
-      add(std::move(no_case), {step,
-                               history_.runs[step.run - 1],
-                               history_.runs[step.run],
-                               {},
-                               {},
-                               true,
-                               &step == &changes_.shared.back()});
+      add(std::move(no_case), {},
+          {step,
+           history_.runs[step.run - 1],
+           history_.runs[step.run],
+           {},
+           {},
+           true,
+           &step == &changes_.shared.back()});
     }
     for (const std::size_t track : chosen_)
-      for (const Step& step : changes_.cases[track].own) add(tracks_.rows[track], own_change(track, step));
-    for (auto& [run, cells] : by_run) table.rows.push_back(std::move(cells));
+      for (const Step& step : changes_.cases[track].own)
+        add(tracks_.rows[track], tracks_.sparse[track], own_change(track, step));
+    for (auto& [run, row] : by_run) {
+      table.rows.push_back(std::move(row.first));
+      table.sparse.push_back(std::move(row.second));
+    }
     hide_dull_columns(table);
     report::hide_column_if_all(table, "scope", "own");
     return table;

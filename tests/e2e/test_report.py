@@ -39,7 +39,7 @@ def test_a_row_for_each_pass(opbench, results):
 
 
 def test_people_get_units_remedies_and_the_weighted_sum(opbench, results):
-    text = opbench("report", results, "--top", 2).stdout
+    text = opbench("report", results, "--top", 4).stdout
     assert "500 µs" in text and "2.00 GFLOP/s" in text and "50.0%" in text
     assert "torch.add|0|0|8: drift: it fell; warm up" in text
     assert "Total forward time: 7.00 ms in 12 calls" in text

@@ -16,6 +16,7 @@ namespace opbench::profilers {
 namespace {
 
 using report::Cell;
+using report::Role;
 using report::Unit;
 
 bool is_main(const std::string& counter) {
@@ -64,7 +65,7 @@ const report::Fields<KernelRow> kernel_fields{
     {"arguments", "", [](auto& r) { return r.arguments; }},
     {"pass", "pass", [](auto& r) { return r.found.pass; }},
     {"profiler", "tool", [](auto& r) { return r.found.profiler; }},
-    {"calls", "calls", [](auto& r) { return r.found.profile.calls; }},
+    {"calls", "calls", Role::extra, [](auto& r) { return r.found.profile.calls; }},
     {"count", "count", [](auto& r) { return r.kernel.count; }},
     {"total_us", "", Unit::microseconds, [](auto& r) { return r.kernel.total_us; }},
     {"per_call_us", "per call", Unit::microseconds,
@@ -72,7 +73,8 @@ const report::Fields<KernelRow> kernel_fields{
     {"share", "share", Unit::fraction, [](auto& r) { return quotient(r.kernel.total_us, r.all_kernels_us); }},
     {"name", "", [](auto& r) { return r.kernel.name; }},
     {"short_name", "kernel", [](auto& r) { return cut_short(r.kernel.name); }},
-    {"main_counters", "counters", [](auto& r) { return listed(r.kernel.counters, main_counters_shown); }},
+    {"main_counters", "counters", Role::remark,
+     [](auto& r) { return listed(r.kernel.counters, main_counters_shown); }},
     {"counters", "", [](auto& r) { return listed(r.kernel.counters, SIZE_MAX); }},
     {"report", "", [](auto& r) { return r.found.report; }}};
 

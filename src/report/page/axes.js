@@ -2,6 +2,8 @@
 
 const NUMBER = /(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?/g;
 
+const withoutNumbers = (row) => row.arguments.replace(NUMBER, "");
+
 /** Where a config names no axes, as with PARAM's ranges, they are the numbers that vary in the arguments. */
 function inferredAxes(rows) {
   const numbers = new Map(rows.map((row) => [row, (row.arguments.match(NUMBER) ?? []).map(Number)]));
@@ -31,9 +33,10 @@ function sweeps(rows, columns) {
   const fieldsOf = (prefix) => columns.map(({ field }) => field).filter((field) => field.startsWith(prefix));
   const [fields, settings] = [fieldsOf("axis."), fieldsOf("settings.")];
   const named = (row) => fields.filter((field) => row[field] != null);
+  // A model's calls have counts. Their sizes are its layers', and were not swept, so they make no axis.
+  const form = (row) => named(row).join() || (row.count == null ? withoutNumbers(row) : row.arguments);
   // Variants need the colours, so each of their passes has a card.
-  const family = (row) =>
-    [baselineOp(row), named(row).join() || row.arguments.replace(NUMBER, ""), row.variant && row.pass].join();
+  const family = (row) => [baselineOp(row), form(row), row.variant && row.pass].join();
   const axisOf = (field) => ({ name: field.slice(field.indexOf(".") + 1), of: (row) => row[field] });
   const drawable = rows.filter((row) => row.median_ms > 0 || (row.variant && isBroken(row)));
   return [...groupBy(drawable, family).values()]
@@ -59,7 +62,7 @@ function sweeps(rows, columns) {
 const INTERVALS = { median_ms: ["low_ms", "high_ms"], speedup: ["speedup_low", "speedup_high"] };
 
 /** `series` are pairs of a name and its rows. A broken row is a cross at the foot, and a gap in its line. */
-function linePlot(series, axis, caption, field, unit) {
+function linePlot(series, axis, caption, field, unit, width = 310) {
   const all = series.flatMap(([, members]) => members);
   const hasValue = (row) => row[field] > 0 && !isBroken(row);
   const rows = all.filter(hasValue);
@@ -73,7 +76,7 @@ function linePlot(series, axis, caption, field, unit) {
   const [low, high] = INTERVALS[field] ?? [];
   const names = series.length > 1 ? series.map(([name]) => name) : [];
   const broken = series.filter(([, members]) => members.some(isBroken));
-  return chart({ caption, across, up, xLabel: axis.name, width: 310, height: 200, names }, (x, y) =>
+  return chart({ caption, across, up, xLabel: axis.name, width, height: 200, names }, (x, y) =>
     series.map((each, index) => {
       const points = each[1].map((row) => [x(axis.of(row)), row]).sort((a, b) => a[0] - b[0]);
       const stroke = colour(index);
@@ -107,12 +110,13 @@ function plotsOf(series, axis) {
   const rate = computes ? "flops_per_second" : "bytes_per_second";
   const flawOf = (members) => (members.some(isWrong) ? " (✕ MISMATCH)" : members.some(isBroken) ? " (✕ failed)" : "");
   const named = series.map(([name, members]) => [`${name}${flawOf(members)}`, members]);
+  const onlyTimes = !rows.some((row) => row[rate] > 0 || row.speedup > 0);
   return [
     html(
       "div",
       { class: "plots" },
       linePlot(named, axis, "Speedup", "speedup", "ratio"),
-      linePlot(named, axis, "Median time", "median_ms", "milliseconds"),
+      linePlot(named, axis, "Median time", "median_ms", "milliseconds", onlyTimes ? 620 : undefined),
       linePlot(named, axis, computes ? "FLOP/s" : "Bytes/s", rate, rate),
     ),
     (named.length > 1 || rows.some(isBroken)) && legend(named.map(([name]) => name)),
@@ -128,15 +132,17 @@ function plotsAlong(sweep, axis, variants) {
     ...[(row) => row.pass, (row) => row.file, (row) => (byVariant ? "" : row.metric)].filter(varies),
   ];
   const lines = [...groupBy(sweep.rows, (row) => labels.map((label) => label(row)).join(" "))];
-  // Cases that agree on every axis, as two entries with the same axes do, get a line each.
+  // Cases that agree on every axis, as two entries with the same axes do, get a line each. The form of
+  // their arguments then tells which of them belong together.
   const apart = lines.flatMap(([name, members]) => {
     const seen = new Map();
     const place = (row) => `${axis.of(row)} ${row.variant}`;
-    const turn = (row) => seen.set(place(row), (seen.get(place(row)) ?? 0) + 1).get(place(row));
-    const copies = [...groupBy(members, turn).values()];
+    const agree = new Set(members.map(place)).size < members.length;
+    const turn = (key) => seen.set(key, (seen.get(key) ?? 0) + 1).get(key);
+    const form = (row) => (agree && typeof axis.of(row) === "number" ? withoutNumbers(row) : "");
+    const copies = [...groupBy(members, (row) => form(row) + turn(form(row) + place(row))).values()];
     return copies.map((copy) => [copies.length > 1 ? `${name} from ${copy[0].id}` : name, copy]);
   });
-  const drawn = apart.slice(0, byVariant ? 4 : 8);
   const names = variants ?? [...new Set(sweep.rows.map((row) => row.variant))];
   const ofVariants = ([name, members]) => [
     name && html("h4", {}, name),
@@ -145,11 +151,11 @@ function plotsAlong(sweep, axis, variants) {
       axis,
     ),
   ];
-  return [
-    byVariant ? drawn.map((each) => html("div", { class: "facet" }, ofVariants(each))) : plotsOf(drawn, axis),
-    drawn.length < apart.length &&
-      html("div", { class: "dim" }, `${drawn.length} of ${apart.length} are drawn; filter to see others.`),
-  ];
+  const plots = html("div", {});
+  const add = (some) =>
+    filled(plots, {}, byVariant ? some.map((each) => html("div", { class: "facet" }, ofVariants(each))) : plotsOf(some, axis));
+  // There are eight colours.
+  return [plots, inBatches(apart, byVariant ? 4 : 8, add)];
 }
 
 function sweepCard(sweep, variants) {

@@ -60,7 +60,7 @@ function sweepScale(values) {
   const at = (value) => inset + ((1 - 2 * inset) * (place(value) - first)) / (last - first || 1);
   const ticks = [];
   for (const value of distinct) {
-    const label = String(value).slice(0, 14);
+    const label = shown(value, "plain").slice(0, 14);
     const before = ticks.at(-1);
     if (!before || at(value) - at(before[0]) > 0.015 * (label.length + before[1].length) + 0.02)
       ticks.push([value, label]);

@@ -22,7 +22,7 @@ function inBatches(items, size, draw) {
   const more = () => {
     draw(items.slice(shown, (shown += size)));
     button.hidden = shown >= items.length;
-    button.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
+    button.textContent = `Show more (${shown.toLocaleString("en")} of ${items.length.toLocaleString("en")} are shown)`;
   };
   const button = html("button", { class: "more", click: more });
   more();
@@ -80,7 +80,7 @@ const shown = (value, unit) => (typeof value === "number" ? FORMATS[unit](value)
 const BASELINE = "baseline";
 
 const caseName = (row) =>
-  `${row.op_name} ${row.arguments ?? ""} ${row.pass ?? ""}${row.variant ? ` (${row.variant})` : ""}`;
+  `${row.op_name} ${row.brief} ${row.pass ?? ""}${row.variant ? ` (${row.variant})` : ""}`;
 
 const isWrong = (row) => row.check === "mismatch";
 

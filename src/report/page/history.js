@@ -50,7 +50,7 @@ function historyCard(row, track, { runs, shared }) {
       }),
     ];
   };
-  const name = [row.op_name, row.variant && `(${row.variant})`, row.arguments, row.settings, row.pass];
+  const name = [row.op_name, row.variant && `(${row.variant})`, row.brief, row.settings, row.pass];
   return html(
     "div",
     { class: "card" },
@@ -67,7 +67,7 @@ function historySections(rows, { history }, allRows) {
   const tracks = new Map(allRows.map((row, place) => [row, history.tracks[place]]));
   const cards = (members) => {
     if (!members.length) return null;
-    const grid = html("div", { class: "cards", style: "grid-template-columns: repeat(auto-fill, minmax(min(100%, 560px), 1fr))" });
+    const grid = html("div", { class: "cards" });
     const add = (batch) => grid.append(...batch.map((row) => historyCard(row, tracks.get(row), history)));
     return [grid, inBatches(members, 24, add)];
   };

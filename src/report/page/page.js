@@ -19,22 +19,29 @@ function details(row, columns) {
   );
 }
 
+/** Lets a long dotted name wrap after its dots. */
+const breakable = (text) => text.split(/(?<=[a-z]\.)(?=[a-z_])/i).map((part, index) => [index > 0 && html("wbr", {}), part]);
+
+/** A table that is too wide gives up room in these steps. A row's details still have every field. */
+function fitSheets() {
+  const steps = ["without-details", "tight", "without-extras"];
+  for (const each of document.querySelectorAll(".sheet")) {
+    each.classList.remove(...steps);
+    for (const step of steps) if (each.scrollWidth > each.clientWidth) each.classList.add(step);
+  }
+}
+
 /** A table that sorts by the heading clicked and opens the row clicked. A column may `draw` its own cells. */
 function sheet(rows, columns, allColumns) {
   const numeric = columns.map(
     ({ field, draw }) => !draw && rows.some((row) => typeof row[field] === "number"),
   );
-  const cell = (row, { field, unit, draw }, index) => {
+  const cell = (row, { field, unit, draw, role = "" }, index) => {
     if (draw) return html("td", {}, draw(row));
-    const text = shown(row[field], unit);
-    const style = numeric[index]
-      ? "number"
-      : text.length > 44
-        ? "words"
-        : COLOURED.includes(field)
-          ? text
-          : "";
-    return html("td", { class: style }, text);
+    const text = field === "arguments" ? row.brief : shown(row[field], unit);
+    if (!numeric[index] && text.length > 24) return html("td", { class: "words" }, breakable(text));
+    const style = numeric[index] ? "number" : COLOURED.includes(field) ? text : "";
+    return html("td", { class: `${style} ${role}`.trim() }, text);
   };
   const line = (row) => {
     let opened = null;
@@ -58,7 +65,11 @@ function sheet(rows, columns, allColumns) {
   const [body, foot] = [html("tbody", {}), html("div", {})];
   const fill = (ordered) => {
     body.replaceChildren();
-    foot.replaceChildren(inBatches(ordered, 100, (batch) => body.append(...batch.map(line))));
+    const add = (batch) => {
+      body.append(...batch.map(line));
+      fitSheets();
+    };
+    foot.replaceChildren(inBatches(ordered, 100, add));
   };
   let descending = null;
   const collator = new Intl.Collator("en", { numeric: true });
@@ -72,8 +83,8 @@ function sheet(rows, columns, allColumns) {
     );
   };
   fill(rows);
-  const headings = columns.map(({ field, title }, index) =>
-    html("th", { class: numeric[index] ? "number" : "", click: () => sortBy(field) }, title),
+  const headings = columns.map(({ field, title, role = "" }, index) =>
+    html("th", { class: numeric[index] ? `number ${role}` : role, click: () => sortBy(field) }, title),
   );
   return [
     html(
@@ -101,7 +112,7 @@ function wrongResults(rows, columns) {
   const ofCases = groupBy(rows.filter(isWrong), (row) => [row.file, row.key, row.variant].join());
   const wrong = [...ofCases.values()].map(([first]) => first);
   const listed = pick(wrong, ...NAMING, "check", "note", "mismatch");
-  const hint = "Their times are no speed. Click a row for the command that shows it again";
+  const hint = "Their times are not compared. Click a row for the command that reproduces it";
   return section("Wrong results", hint, wrong.length > 0 && sheet(wrong, listed, columns));
 }
 
@@ -112,6 +123,7 @@ function failures(rows, columns, reason) {
 
 function resultSections(rows, { columns, steps }) {
   const measured = rows.filter((row) => (row.status ?? "ok") === "ok");
+  const costliestFirst = isModel(rows) ? [...measured].sort((a, b) => b.total_ms - a.total_ms) : measured;
   const listed = columns.filter(({ field, title }) => title && field !== "status" && field !== "warning");
   listed.splice(listed.findIndex(({ field }) => field === "median_ms") + 1, 0, {
     field: "iqr_ms",
@@ -124,14 +136,14 @@ function resultSections(rows, { columns, steps }) {
   }
   return [
     wrongResults(rows, columns),
-    section("Where the time goes", "Each case's median times its count", shareCards(rows, steps)),
+    section("Where the time goes", "Each case's median times its count", isModel(rows) && shareCards(rows, steps)),
     failures(rows, columns, "error"),
     section("Along each axis", "", sweepCards(sweeps(measured, columns))),
     section("Roofline", "Lines are the measured ceilings", roofline(measured)),
     section(
       "Cases",
       "Click a heading to sort, or a row for all its fields",
-      measured.length > 0 && sheet(measured, listed, columns),
+      measured.length > 0 && sheet(costliestFirst, listed, columns),
     ),
   ];
 }
@@ -155,6 +167,7 @@ function show(page) {
   const rows = page.rows.map((cells, place) => {
     const row = Object.fromEntries(page.sparse[place] ?? []);
     cells.forEach((cell, index) => (row[page.columns[index].field] = cell));
+    row.brief = page.brief[place];
     return row;
   });
   const axes = page.columns.filter(({ field }) => /^(axis|settings)\./.test(field));
@@ -172,6 +185,7 @@ function show(page) {
       .replaceChildren(
         html("div", {}, chosen.length ? sections(chosen, page, rows) : html("p", {}, "No case matches.")),
       );
+    fitSheets();
   };
 
   let typing = null;
@@ -208,4 +222,5 @@ function show(page) {
     page.notes.map((note) => html("p", { class: "note" }, note)),
   ]);
   draw("");
+  addEventListener("resize", fitSheets);
 }

@@ -35,9 +35,10 @@ const stepCard = ({ file, step }) =>
     Infinity,
   );
 
-/** Null unless every case has a count, as those of a model do. */
+/** Every case of a model has a count. */
+const isModel = (rows) => rows.every((row) => row.count != null);
+
 function shareCards(rows, steps) {
-  if (rows.some((row) => row.count == null)) return null;
   const most = 10;
   const fileCount = new Set(rows.map((row) => row.file)).size;
   const inFile = (row) => (fileCount > 1 ? ` in ${row.file}` : "");
@@ -53,8 +54,7 @@ function shareCards(rows, steps) {
     }));
     const cases = timed.map((row) => {
       const pass = row.pass === "backward" ? " backward" : "";
-      const inputs = row.arguments.replace(/\{requires_grad=false\}|,requires_grad=false/g, "");
-      return { name: `${row.count ?? 1} × ${row.op_name}${pass} ${inputs}`, ms: row.total_ms };
+      return { name: `${row.count ?? 1} × ${row.op_name}${pass} ${row.brief}`, ms: row.total_ms };
     });
     return [shareCard(`By operator${where}`, operators, most), shareCard(`By case${where}`, cases, most)];
   });

@@ -99,8 +99,8 @@ report::Table collective_table(const Timeline& timeline) {
                        {"size_bytes", "size", report::Unit::bytes},
                        {"count", "count"},
                        time_column("total_us", "total"),
-                       time_column("mean_us", "mean"),
-                       {"bytes", "bytes", report::Unit::bytes},
+                       time_column("mean_us", "mean", report::Role::extra),
+                       {"bytes", "bytes", report::Unit::bytes, report::Role::detail},
                        {"algorithm_gb_per_s", "algorithm GB/s", report::Unit::ratio},
                        {"bus_gb_per_s", "bus GB/s", report::Unit::ratio},
                        {"unsized", ""}}};

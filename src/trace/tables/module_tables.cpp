@@ -158,16 +158,16 @@ std::string op_list(const ModulePass& pass) {
 report::Table table_of_modules(const Timeline& timeline, ModuleGrouping grouping) {
   const bool has_gpu = std::ranges::any_of(timeline.spans, &Span::on_gpu);
   report::Table table{{{"name", grouping == ModuleGrouping::by_class ? "class" : "module"},
-                       {"class", "class"},
-                       {"parent", "inside"},
+                       {"class", "class", report::Unit::plain, report::Role::detail},
+                       {"parent", "inside", report::Unit::plain, report::Role::extra},
                        {"callers", ""},
                        {"count", "count"},
                        time_column("total_us", "forward"),
                        time_column("backward_us", "backward"),
                        time_column("gpu_us", "forward GPU"),
                        time_column("backward_gpu_us", "backward GPU"),
-                       {"forward_ops", "forward operators"},
-                       {"backward_ops", "backward operators"}}};
+                       {"forward_ops", "forward operators", report::Unit::plain, report::Role::remark},
+                       {"backward_ops", "backward operators", report::Unit::plain, report::Role::remark}}};
   for (const ModuleCosts& module : module_costs(timeline, grouping)) {
     const TimeSpent &forward = module.forward.whole, &backward = module.backward.whole;
     if (forward.count == 0) continue;

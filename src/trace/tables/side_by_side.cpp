@@ -37,8 +37,11 @@ report::Table side_by_side(const report::Table& a, const report::Table& b) {
   }
   for (const std::size_t c : compared) {
     const report::Column& column = a.columns[c];
-    table.columns.push_back({"a_" + column.field, column.title + " A", column.unit});
-    table.columns.push_back({"b_" + column.field, column.title + " B", column.unit});
+    const report::Role role = column.field == "count"     ? report::Role::extra
+                              : column.field == "self_us" ? report::Role::detail
+                                                          : report::Role::plain;
+    table.columns.push_back({"a_" + column.field, column.title + " A", column.unit, role});
+    table.columns.push_back({"b_" + column.field, column.title + " B", column.unit, role});
     if (column.field != "total_us") continue;
     table.columns.push_back({"ratio", "B/A", report::Unit::ratio});
     table.columns.push_back(time_column("change_us", "B-A"));

@@ -10,6 +10,7 @@ namespace opbench::trace {
 namespace {
 
 using report::Cell;
+using report::Role;
 using report::Table;
 using report::Unit;
 
@@ -74,12 +75,12 @@ Table tabulate(const Timeline& timeline, SpanKind first_kind, SpanKind last_kind
   Table table{{{"name", title},
                {"shapes", "input shapes"},
                {"count", "count"},
-               {"nested", "in itself"},
+               {"nested", "in itself", Unit::plain, Role::detail},
                time_column("total_us", "total"),
                time_column("self_us", "self"),
-               time_column("min_us", "min"),
-               time_column("max_us", "max"),
-               time_column("mean_us", "mean"),
+               time_column("min_us", "min", Role::detail),
+               time_column("max_us", "max", Role::detail),
+               time_column("mean_us", "mean", Role::extra),
                {"share", "share", Unit::fraction},
                time_column("gpu_us", "GPU"),
                time_column("self_gpu_us", "self GPU")}};

@@ -43,8 +43,9 @@ report::Cell optional_cell(const std::optional<T>& value) {
   return value ? report::Cell(*value) : report::Cell();
 }
 
-inline report::Column time_column(std::string field, std::string title) {
-  return {std::move(field), std::move(title), report::Unit::microseconds};
+inline report::Column time_column(std::string field, std::string title,
+                                  report::Role role = report::Role::plain) {
+  return {std::move(field), std::move(title), report::Unit::microseconds, role};
 }
 
 report::Table without(report::Table table, std::initializer_list<const char*> fields);
