@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "report/cell_text.h"
+#include "text/strings.h"
 
 namespace opbench::report {
 namespace {
@@ -79,7 +80,7 @@ std::vector<std::string> wrapped_sentence(std::string_view text, std::size_t wid
   if (display_width(text) <= width) return {std::string(text)};
   const std::string indent = "  ";
   const std::size_t command = command_start(text);
-  std::vector<std::string> lines = wrapped(text.substr(0, command), width - std::min(width, indent.size()));
+  std::vector<std::string> lines = wrapped(text::trim(text.substr(0, command)), width - std::min(width, indent.size()));
   if (command < text.size()) lines.emplace_back(text.substr(command));
   for (std::size_t i = 1; i < lines.size(); ++i) lines[i].insert(0, indent);
   return lines;

@@ -105,7 +105,7 @@ TEST(Files, OtherKindsAreNamed) {
 TEST(Files, OneThatCannotBeReadIsNamed) {
   EXPECT_THAT(error_from([] { Sweep({.files = {"schema/config.schema.jsno"}}); }),
               HasSubstr(R"(Did you mean "config.schema.json"?)"));
-  EXPECT_THAT(error_from([] { Sweep({.files = {"schema"}}); }), HasSubstr("Is a directory"));
+  EXPECT_THAT(error_from([] { Sweep({.files = {"schema"}}); }), HasSubstr("schema is a folder"));
   EXPECT_THAT(error_from([] { Sweep({.files = {"-", "-"}}); }), HasSubstr("only once"));
 }
 

@@ -35,7 +35,7 @@ TEST(Warnings, Outliers) {
 }
 
 TEST(Warnings, NoneForNoiseThatWouldChangeNoDecision) {
-  EXPECT_THAT(sample_warnings(std::vector{1, 1.09, 0.91, 1, 1.09, 0.91, 1.0}, {.adaptive = true}), IsEmpty());
+  EXPECT_THAT(sample_warnings(std::vector{1., 1.09, .91, 1., 1.09, .91, 1.}, {.adaptive = true}), IsEmpty());
   std::vector drifting(30, 1.0);
   drifting.resize(60, 1.09);
   EXPECT_THAT(sample_warnings(drifting, {.adaptive = true}), IsEmpty());

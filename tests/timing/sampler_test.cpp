@@ -191,7 +191,7 @@ TEST(Stopping, WarmUpOutlastsAFallingTime) {
 TEST(Stopping, NoiseEndsAtTheBudgetWithAWarning) {
   StoppedCpu cpu;
   std::mt19937 random(1);
-  const Workload noisy{.call = [&](Stack&) { cpu.clock += 1ms + random() % 2000 * 1us; }};
+  const Workload noisy{.call = [&](Stack&) { cpu.clock += 1ms + random() % 10000 * 1us; }};
   const auto result = measured(cpu, noisy, {.cache = Cache::warm, .max_time = 0.5});
   EXPECT_NEAR(Milliseconds(cpu.clock).count(), 500, 25);
   EXPECT_THAT(result.warnings, Contains(Warns("imprecise")));
