@@ -14,6 +14,7 @@
 #include "os/interrupt.h"
 #include "os/output.h"
 #include "protocol/version.h"
+#include "report/terminal.h"
 #include "text/error.h"
 #include "text/strings.h"
 #include "text/suggest.h"
@@ -131,7 +132,9 @@ void check_standard_output() {
 int main(int argc, char** argv) {
   using opbench::cli::Exit;
   opbench::os::make_writing_safe();
-  spdlog::set_default_logger(spdlog::stderr_color_mt("opbench"));
+  const auto colour =
+      opbench::report::colour_is_wanted() ? spdlog::color_mode::automatic : spdlog::color_mode::never;
+  spdlog::set_default_logger(spdlog::stderr_color_mt("opbench", colour));
   spdlog::set_pattern("%^%l%$: %v");
   // A slip in the flags says nothing about a commit.
   const bool bisecting = std::count(argv + 1, argv + argc, std::string_view("--bisect")) > 0;

@@ -26,7 +26,9 @@ Exit print_template(const OpsFlags& flags) {
 }
 
 Exit print_operators(const OpsFlags& flags) {
-  report::Table table{{{"name", "Operator"}, {"overload", ""}, {"schema", "Schema"}}};
+  report::Table table{{{"name", "Operator", report::Unit::plain, report::Role::name},
+                       {"overload", ""},
+                       {"schema", "Schema"}}};
   for (const auto& entry : client::Worker(flags.worker).ask(protocol::ListOperators{flags.pattern})) {
     table.rows.push_back({entry.name, entry.overload, entry.schema});
   }

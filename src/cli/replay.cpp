@@ -71,7 +71,7 @@ void add_replay(CLI::App& program) {
   const auto refuse = [] {
     throw InputError("a replay runs the recorded operators, and cannot be compiled");
   };
-  command.add_flag_callback("--pt2-model", refuse, "PARAM's flag, which a replay refuses");
+  command.add_flag_callback("--pt2-model,--compile", refuse, "A replay refuses this flag");
   // Page faults can be a fifth of a real step on a CPU.
   flags->run->options.worker.setup.malloc = protocol::Malloc::system;
   command.get_option("--malloc")

@@ -6,6 +6,7 @@
 
 #include "report/run_table.h"
 #include "sweep/listing.h"
+#include "text/plural.h"
 
 namespace opbench::cli {
 namespace {
@@ -23,9 +24,11 @@ std::vector<std::string> command_line(const CLI::App& command,
 
 void log_outcome(const sweep::Outcome& outcome, const CLI::App& command) {
   if (outcome.resumed > 0)
-    spdlog::info("{} rows were there already, and {} were added", outcome.resumed, outcome.measured);
+    spdlog::info("{} there already, and {} added", text::counted(outcome.resumed, "row was", "rows were"),
+                 text::counted(outcome.measured, "was", "were"));
   if (outcome.failures > 0)
-    spdlog::error("{} of {} cases failed", outcome.failures, outcome.measured + outcome.resumed);
+    spdlog::error("{} of {} failed", outcome.failures,
+                  text::counted(outcome.measured + outcome.resumed, "case"));
   if (!outcome.stopped_by.empty()) spdlog::critical("{}", outcome.stopped_by);
   if (outcome.interrupted || !outcome.stopped_by.empty()) {
     auto words = command_line(command, {"--output", "--output-prefix", "--append", "--force", "--resume"});
@@ -36,8 +39,10 @@ void log_outcome(const sweep::Outcome& outcome, const CLI::App& command) {
 
 Exit run_and_show(const spec::Sweep& sweep, const RunFlags& flags) {
   const auto outcome = run_sweep(sweep, flags);
-  auto notes = report::run_warnings(outcome.first_rows);
-  if (outcome.first_rows.size() < outcome.measured + outcome.resumed)
+  const bool shows_all = outcome.first_rows.size() >= outcome.measured + outcome.resumed;
+  const bool ended = !outcome.interrupted && outcome.stopped_by.empty();
+  auto notes = report::run_footnotes(outcome.first_rows, shows_all && ended);
+  if (!shows_all)
     notes.push_back("For every row: " + text::shell_command({"opbench", "report", outcome.file}));
   if (!outcome.first_rows.empty() || flags.format != report::Format::table)
     report::write(std::cout, report::run_table(outcome.first_rows), flags.format);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "text/plural.h"
 #include "text/strings.h"
 
 namespace opbench::compare {
@@ -78,7 +79,9 @@ bool ComparisonReport::fails_gate(bool strict) const {
     return strict && row.verdict != stats::Verdict::same && row.verdict != stats::Verdict::faster &&
            row.status != Pairing::only_b && row.status != Pairing::failed_a;
   });
-  if (unproven > 0) spdlog::error("--strict: {} row(s) are not shown to be the same or faster", unproven);
+  if (unproven > 0)
+    spdlog::error("--strict: {} not shown to be the same or faster",
+                  text::counted(unproven, "row is", "rows are"));
   return failed || unproven > 0 || std::ranges::any_of(rows, [](const Comparison& row) {
            return (row.verdict == stats::Verdict::slower && row.variant.empty()) ||
                   row.status == Pairing::failed_b || (row.agreement && row.agreement->fails_the_gate);

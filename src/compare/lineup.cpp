@@ -8,6 +8,7 @@
 
 #include "spec/case/python_name.h"
 #include "sweep/case_files.h"
+#include "text/plural.h"
 #include "text/strings.h"
 
 namespace opbench::compare {
@@ -107,7 +108,9 @@ void pair_variants(const spec::Sweep& sweep, const Keys& chosen, Lineup& lineup)
   }
   if (lineup.cases.empty()) throw InputError("no chosen case has a variant, so there is nothing to compare");
   if (!alone.empty())
-    lineup.notes.push_back(fmt::format("{} case(s) have no variant, and were not timed.", alone.size()));
+    lineup.notes.push_back(
+        text::counted(alone.size(), "case has no variant, and was", "cases have no variant, and were") +
+        " not timed.");
 }
 
 }  // namespace

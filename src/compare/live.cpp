@@ -16,6 +16,7 @@
 #include "report/cell_text.h"
 #include "results/cases.h"
 #include "sweep/options.h"
+#include "text/plural.h"
 
 namespace opbench::compare {
 namespace {
@@ -77,8 +78,8 @@ class Comparer {
         for (const Group& group : groups_) {
           run_round(sides, group, wants);
           if (std::chrono::steady_clock::now() - reported < progress_interval) continue;
-          spdlog::info("round {}: {} of {} verdicts are open", round, count(&ComparedPass::lacks_verdict),
-                       count(&ComparedPass::exists));
+          spdlog::info("round {}: {} of {} open", round, count(&ComparedPass::lacks_verdict),
+                       text::counted(count(&ComparedPass::exists), "verdict"));
           on_progress();
           reported = std::chrono::steady_clock::now();
         }
@@ -111,7 +112,8 @@ class Comparer {
       }
       first = end;
     }
-    if (absent > 0) found.notes.push_back(fmt::format("{} case(s) have no backward pass.", absent));
+    if (absent > 0)
+      found.notes.push_back(text::counted(absent, "case has", "cases have") + " no backward pass.");
     return found;
   }
 
@@ -167,14 +169,17 @@ std::optional<std::string> advice_on_open_verdicts(const ComparisonReport& found
     more_ms += row.more_time_ms.value_or(0);
   }
   if (open == 0) return std::nullopt;
-  std::string advice = fmt::format("Time ran out with {} verdict(s) open.", open);
+  std::string advice = fmt::format("Time ran out with {} open.", text::counted(open, "verdict"));
   if (too_near < open) {
     advice += fmt::format(" About {} more in all would close {}: raise --max-time.",
                           text::duration(Milliseconds(more_ms)),
-                          too_near == 0 ? "them" : std::to_string(open - too_near));
+                          too_near > 0 ? std::to_string(open - too_near)
+                          : open == 1  ? "it"
+                                       : "them");
   }
   if (too_near > 0)
-    advice += fmt::format(" {} would take over 100 times as long: change --threshold.", too_near);
+    advice += fmt::format(" Closing {} would take over 100 times as long: change --threshold.",
+                          open == 1 ? "it" : std::to_string(too_near));
   return advice;
 }
 
@@ -200,7 +205,7 @@ report::Facts describe_sides(Sides& sides, const protocol::Settings& settings) {
   for (const std::size_t side : {side_a, side_b}) {
     const client::WorkerOptions& options = sides.worker(side).options();
     std::vector<std::string> parts{"libtorch " + sides.worker(side).info().libtorch_version,
-                                   fmt::format("{} thread(s)", options.setup.threads)};
+                                   text::counted(options.setup.threads, "thread")};
     for (const auto& path : {options.program, options.python}) {
       if (!path.empty()) parts.push_back(path.string());
     }
@@ -209,6 +214,19 @@ report::Facts describe_sides(Sides& sides, const protocol::Settings& settings) {
     facts.emplace_back(side_name(side), text::join(parts, ", "));
   }
   return facts;
+}
+
+/// What a table of variants needs beside it in a pull request, where the log is not seen.
+std::string where_measured(Sides& sides) {
+  const auto conditions = [&](std::size_t side) {
+    const client::Worker& worker = sides.worker(side);
+    return fmt::format("on {}, with PyTorch {} and {}", worker.info().device_name,
+                       worker.info().libtorch_version,
+                       text::counted(worker.options().setup.threads, "thread"));
+  };
+  const std::string a = conditions(side_a), b = conditions(side_b);
+  return a == b ? fmt::format("Measured {}.", a)
+                : fmt::format("The baseline was measured {}, and the variants {}.", a, b);
 }
 
 }  // namespace
@@ -223,6 +241,7 @@ ComparisonReport compare_live(const Lineup& lineup, const LiveOptions& options) 
       .notes = lineup.notes,
       .checks = options.check,
       .fast_p = options.fast_p};
+  if (lineup.has_variants()) found.notes.push_back(where_measured(sides));
   for (const auto& [name, fact] : found.facts) spdlog::info("{}: {}", name, report::readable(fact, {}));
   Comparer comparer(lineup, options);
   try {

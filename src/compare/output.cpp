@@ -56,7 +56,7 @@ const report::Fields<Comparison> comparison_fields{
     {"status", "", &Comparison::status},
     {"check", "check", Role::verdict,
      [](auto& r) { return r.agreement ? Cell(r.agreement->verdict) : Cell(); }},
-    {"relative_error", "rel. error", Role::detail,
+    {"relative_error", "rel. error", Unit::relative_error, Role::detail,
      [](auto& r) { return r.agreement ? r.agreement->relative_error : std::nullopt; }},
     {"note", "note", Role::remark, [](auto& r) { return cell_of(r.note); }},
     {"metric", "clock", &Comparison::clock},

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 
@@ -61,18 +62,25 @@ bool has_no_speed(const Comparison& row) {
   return !row.verdict || (row.has_failed() && row.status != Pairing::failed_a);
 }
 
-std::string variant_cell(const Comparison& row, Line line, bool checked) {
+/// With a mark if it holds no difference, or leaves the verdict open.
+std::string interval_text(const Comparison& row) {
+  const char* doubt = row.verdict == stats::Verdict::same           ? " ="
+                      : row.verdict == stats::Verdict::inconclusive ? " ?"
+                                                                    : "";
+  return margin_text(*row.speedup()) + doubt;
+}
+
+bool has_passed(const Comparison& row) { return row.agreement && row.agreement->verdict == "passed"; }
+
+std::string variant_cell(const Comparison& row, Line line, bool checked, std::size_t interval_width) {
   if (row.agreement && row.agreement->verdict == "mismatch") return "MISMATCH";
   if (has_no_speed(row)) return "FAILED";
   const auto speedup = row.speedup();
   if (!speedup) return "not timed";
-  const char* doubt = row.verdict == stats::Verdict::same           ? "="
-                      : row.verdict == stats::Verdict::inconclusive ? "?"
-                                                                    : "";
-  std::string cell = fmt::format("{:>6} {:<6}{}{}", times_text(speedup->value), margin_text(*speedup) + doubt,
-                                 rate_text(row, *row.b_ms), in_brackets(row.b_attention));
+  std::string cell = fmt::format("{:>6} {:<{}}{}{}", times_text(speedup->value), interval_text(row),
+                                 interval_width, rate_text(row, *row.b_ms), in_brackets(row.b_attention));
   if (row.clock != first_timed(line)->clock) cell += in_brackets(name_of(*row.clock) + " time");
-  if (checked && (!row.agreement || row.agreement->verdict != "passed")) cell += " (not checked)";
+  if (checked && !has_passed(row)) cell += " (not checked)";
   return row.winner == row.variant ? cell + winner_mark : cell;
 }
 
@@ -124,6 +132,12 @@ report::Table variant_table(const ComparisonReport& found, const std::vector<std
   table.columns.push_back({"warning", "warning", Unit::plain, Role::remark});
 
   const std::vector<Line> line_of = line_of_each(found.rows);
+  std::map<std::string, std::size_t> interval_widths;
+  for (const std::size_t place : shown) {
+    const Comparison& row = found.rows[place];
+    std::size_t& width = interval_widths[row.variant];
+    if (row.speedup()) width = std::max(width, report::display_width(interval_text(row)));
+  }
   std::set<std::string> known_axes;
   for (const std::size_t place : shown) {
     const Line line = line_of[place];
@@ -137,7 +151,8 @@ report::Table variant_table(const ComparisonReport& found, const std::vector<std
     for (const std::string& name : names) {
       const auto own = std::ranges::find(line, name, &Comparison::variant);
       if (own != line.end()) table.verdicts[{table.rows.size() - 1, cells.size()}] = verdict_of(*own);
-      cells.emplace_back(own == line.end() ? "" : variant_cell(*own, line, found.checks));
+      cells.emplace_back(own == line.end() ? ""
+                                           : variant_cell(*own, line, found.checks, interval_widths[name]));
     }
     cells.push_back(warnings_cell(line));
     auto& own_axes = table.sparse.emplace_back();
@@ -146,7 +161,10 @@ report::Table variant_table(const ComparisonReport& found, const std::vector<std
       if (known_axes.insert(name).second) table.columns.push_back({"axis." + name, ""});
     }
   }
+  // The mean and the wins of a single case would repeat its line.
+  const bool one_case = found.rows.front().key == found.rows.back().key;
   for (Standing& standing : standings_of(found)) {
+    if (one_case && !standing.name.starts_with("fast_")) continue;
     auto& cells =
         table.rows.emplace_back(std::vector<report::Cell>{{}, standing.name, {}, name_of(standing.pass), {}});
     for (const std::string& figure : standing.figures) cells.emplace_back(' ' + figure);
@@ -166,14 +184,19 @@ std::vector<std::string> variant_legend(const ComparisonReport& found,
   const auto has_that_operator = [&](const Comparison& row) { return row.op_name == first.op_name; };
   std::vector<std::string> lines;
   if (std::ranges::all_of(found.rows, has_that_operator)) {
-    lines.push_back(fmt::format(
-        "The baseline is {}{}.", first.op_name,
-        !axes.front().empty() && !first.arguments.empty() ? ", and its first case " + first.arguments : ""));
+    lines.push_back(fmt::format("The baseline is {}.", first.op_name));
+    if (!axes.front().empty() && !first.arguments.empty())
+      lines.back() += fmt::format(" Its arguments in the first case are ({}).", first.arguments);
   }
   lines.push_back(fmt::format(
       "Speedups over the baseline. ★ shown to be fastest, = the same within {:g}%, ? inconclusive.",
       100 * found.threshold));
-  if (!found.checks) lines.emplace_back("No output was checked.");
+  const auto passed = std::ranges::count_if(found.rows, has_passed);
+  lines.push_back(!found.checks ? "No output was checked."
+                  : passed == std::ssize(found.rows)
+                      ? "Every variant's outputs were checked against the baseline's, and passed."
+                      : fmt::format("Outputs were checked against the baseline's: {} of {} passed.", passed,
+                                    found.rows.size()));
   return lines;
 }
 

@@ -9,6 +9,7 @@
 
 #include "numerics/dataset.h"
 #include "text/error.h"
+#include "text/plural.h"
 
 namespace opbench::numerics {
 namespace {
@@ -45,7 +46,8 @@ TensorDiff diff_datasets(const std::string& name, const Dataset& a, const Datase
   const NumberFormat dtype = coarser(a.original_dtype(), b.original_dtype());
   diff.reason = violation(errors, tolerance_for(dtype, assumed_terms, options.tolerance)).value_or("");
   if (diff.reason.empty() && errors.actual.nan > 0 && !options.equal_nan) {
-    diff.reason = fmt::format("{} values are NaN on both sides; --equal-nan accepts that", errors.actual.nan);
+    diff.reason = fmt::format("{} NaN on both sides; --equal-nan accepts that",
+                              text::counted(errors.actual.nan, "value is", "values are"));
   }
   if (!diff.reason.empty()) diff.status = DiffStatus::mismatch;
   return diff;

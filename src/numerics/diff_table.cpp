@@ -26,25 +26,26 @@ std::vector<report::Cell> error_cells(const Errors& e) {
 report::Table diff_table(const Diff& diff) {
   using report::Role;
   constexpr auto plain = report::Unit::plain;
-  report::Table table{.columns = {{"name", "tensor"},
-                                  {"status", "status", plain, Role::verdict},
-                                  {"first_divergent"},
-                                  {"type_a"},
-                                  {"type_b"},
-                                  {"cosine", "cosine"},
-                                  {"relative_error", "rel norm"},
-                                  {"rmse", "RMSE", plain, Role::extra},
-                                  {"mean_relative_error", "mean rel", plain, Role::detail},
-                                  {"max_abs_error", "max diff"},
-                                  {"max_a", "max A", plain, Role::detail},
-                                  {"max_b", "max B", plain, Role::detail},
-                                  {"mean_a", "mean A", plain, Role::detail},
-                                  {"mean_b", "mean B", plain, Role::detail},
-                                  {"nan_a"},
-                                  {"nan_b"},
-                                  {"inf_a"},
-                                  {"inf_b"},
-                                  {"reason", "reason", plain, Role::remark}}};
+  report::Table table{
+      .columns = {{"name", "tensor"},
+                  {"status", "status", plain, Role::verdict},
+                  {"first_divergent"},
+                  {"type_a"},
+                  {"type_b"},
+                  {"cosine", "cosine"},
+                  {"relative_error", "rel norm", report::Unit::relative_error},
+                  {"rmse", "RMSE", plain, Role::extra},
+                  {"mean_relative_error", "mean rel", report::Unit::relative_error, Role::detail},
+                  {"max_abs_error", "max diff"},
+                  {"max_a", "max A", plain, Role::detail},
+                  {"max_b", "max B", plain, Role::detail},
+                  {"mean_a", "mean A", plain, Role::detail},
+                  {"mean_b", "mean B", plain, Role::detail},
+                  {"nan_a"},
+                  {"nan_b"},
+                  {"inf_a"},
+                  {"inf_b"},
+                  {"reason", "reason", plain, Role::remark}}};
   const TensorDiff* first = first_divergent(diff);
   for (const TensorDiff& tensor : diff.tensors) {
     std::vector<report::Cell> row{tensor.name, std::string(to_string(tensor.status)), &tensor == first,

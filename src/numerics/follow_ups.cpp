@@ -7,6 +7,7 @@
 #include "numerics/dump.h"
 #include "report/cell_text.h"
 #include "results/reader.h"
+#include "text/plural.h"
 
 namespace opbench::numerics {
 namespace {
@@ -68,7 +69,7 @@ class Dumping : public sweep::FollowUp {
   }
 
   void finish(client::Worker& /*worker*/) override {
-    spdlog::info("dumped {} cases to {}", dumped_, path_.string());
+    spdlog::info("dumped {} to {}", text::counted(dumped_, "case"), path_.string());
     dump_.reset();
   }
 

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 
+#include "text/plural.h"
+
 namespace opbench::numerics {
 namespace {
 
@@ -41,8 +43,8 @@ Tolerance tolerance_for(const NumberFormat& dtype, double terms, const Tolerance
 
 std::optional<std::string> violation(const Errors& errors, const Tolerance& tolerance) {
   if (errors.unlike_nonfinite > 0) {
-    return fmt::format("{} values are NaN or infinite on one side and not the same on the other{}",
-                       errors.unlike_nonfinite,
+    return fmt::format("{} NaN or infinite on one side and not the same on the other{}",
+                       text::counted(errors.unlike_nonfinite, "value is", "values are"),
                        errors.actual.inf > errors.reference.inf ? ", as after an overflow" : "");
   }
   if (auto reason = excess(errors, tolerance)) return reason;

@@ -9,6 +9,7 @@
 #include "report/fields.h"
 #include "report/query.h"
 #include "report/warnings.h"
+#include "text/plural.h"
 #include "text/strings.h"
 
 namespace opbench::report {
@@ -128,7 +129,7 @@ const Fields<CaseRow> case_fields{
     {"peak_flops_per_second", "", Unit::flops_per_second, of_limit(&results::Limit::flops_per_second)},
     {"peak_bytes_per_second", "", Unit::bytes_per_second, of_limit(&results::Limit::bytes_per_second)},
     {"check", "check", Role::verdict, check_verdict},
-    {"relative_error", "rel. error", Role::extra,
+    {"relative_error", "rel. error", Unit::relative_error, Role::extra,
      [](auto& r) { return r.first.check ? r.first.check->relative_error : std::nullopt; }},
     {"mismatch", "",
      [](auto& r) { return r.runs.mismatch() ? Cell(explanation(*r.runs.mismatch())) : Cell(); }},
@@ -237,8 +238,9 @@ std::vector<std::string> warning_lines(const CaseTable& cases, const std::vector
           text::concat(results::full_id(runs->subject()), ": mismatch: ", explanation(*runs->mismatch())));
   }
   if (mismatches.size() > most_explained)
-    lines.push_back(text::concat(mismatches.size() - most_explained,
-                                 " more cases mismatch. The field \"mismatch\" says how"));
+    lines.push_back(
+        text::counted(mismatches.size() - most_explained, "more case mismatches", "more cases mismatch") +
+        ". The field \"mismatch\" says how");
   return lines;
 }
 

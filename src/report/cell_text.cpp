@@ -23,7 +23,9 @@ std::string in_unit(double value, Unit unit) {
     case Unit::fraction:
       return fmt::format("{:.1f}%", 100 * value);
     case Unit::ratio:
-      return fmt::format("{:.3f}", value);
+      return fmt::format("{:.{}f}", value, value < 100 ? 3 : 0);
+    case Unit::relative_error:
+      return fmt::format("{:.3g}", value);
     case Unit::flops_per_second:
       return text::rate(value, "FLOP/s");
     case Unit::bytes_per_second:

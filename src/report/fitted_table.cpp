@@ -27,6 +27,7 @@ constexpr std::size_t short_remark = 20;
 struct ShownColumn {
   std::string field, title;
   Role role;
+  bool is_operator;
   bool numeric = false;
   bool names_rows = false;  ///< It stands before the first figure.
   std::vector<std::string> texts;
@@ -38,6 +39,7 @@ struct ShownColumn {
       : field(table.columns[c].field),
         title(readable(table.columns[c].title, Unit::plain)),
         role(table.columns[c].role),
+        is_operator(role == Role::name || field == "op_name"),
         width(display_width(title)) {
     for (std::size_t r = 0; r < table.rows.size(); ++r) {
       const Cell& cell = table.cell(r, c);
@@ -50,17 +52,22 @@ struct ShownColumn {
     }
   }
 
-  std::size_t width_if_text_gets(std::size_t room) const { return numeric ? width : std::min(width, room); }
+  bool wraps() const { return !numeric && !is_operator; }
+  std::size_t width_if_text_gets(std::size_t room) const { return wraps() ? std::min(width, room) : width; }
 
-  /// Of all verdicts, only a check that passed is too dull to stand in its row.
+  /// Its text needs no title to be understood.
+  bool describes_case() const { return is_operator || field == "arguments" || field == "settings"; }
+
+  /// A single row gives up only the description of its case, which becomes the table's title.
   bool is_shared() const {
-    return !numeric && !texts.empty() && (role != Role::verdict || texts[0] == "passed") &&
+    return !numeric && role != Role::verdict &&
+           (texts.size() > 1 || (texts.size() == 1 && describes_case())) &&
            std::ranges::count(texts, texts[0]) == std::ssize(texts);
   }
 
   /// About how many more lines its cells take if it gets one narrower.
   double cost_of_narrowing() const {
-    if (numeric || width <= narrowest_text) return std::numeric_limits<double>::infinity();
+    if (!wraps() || width <= narrowest_text) return std::numeric_limits<double>::infinity();
     double lines = 0;
     for (const std::size_t needed : text_widths) {
       if (needed == width) lines += 1;
@@ -95,10 +102,12 @@ class FittedTable {
     }
     if (headed && (rows_ > 1 || !fits(roomy_text))) say_shared_once();
     if (!fits(SIZE_MAX)) move_remarks_wider_than(short_remark);
-    if (!fits(SIZE_MAX)) make_operators_headings();
+    if (!fits(SIZE_MAX) && operators_repeat()) make_operators_headings();
     if (!fits(roomy_text)) leave_out(Role::detail);
     if (!fits(readable_text)) move_remarks_wider_than(0);
+    if (!fits(readable_text) && has_long_operator()) make_operators_headings();
     if (!fits(readable_text)) leave_out(Role::extra);
+    if (!fits(narrowest_text)) make_operators_headings();
   }
 
   void write(std::ostream& out) const {
@@ -110,10 +119,14 @@ class FittedTable {
       narrow(part);
       write_part(out, part, std::exchange(first, false));
     }
+    for (const ShownColumn& remark : shared_remarks_)
+      write_sentence(out, fmt::format("{}, in all rows: {}", remark.title, remark.texts[0]), remark.styles[0],
+                     remark_indent);
     if (!left_out_.empty())
-      write_sentence(
-          out, fmt::format("No room for: {}. Pipe to cat for every column.", text::join(left_out_, ", ")),
-          Style::aside);
+      write_sentence(out,
+                     fmt::format("No room for: {}.{}", text::join(left_out_, ", "),
+                                 terminal_.is_output ? " Pipe to cat for every column." : ""),
+                     Style::aside);
   }
 
  private:
@@ -139,14 +152,18 @@ class FittedTable {
   }
 
   void say_shared_once() {
-    std::vector<std::string> said;
-    for (const ShownColumn& column : take([](const ShownColumn& each) { return each.is_shared(); })) {
+    std::vector<std::string> description;
+    for (ShownColumn& column : take([](const ShownColumn& each) { return each.is_shared(); })) {
       if (column.texts[0].empty()) continue;
-      const bool speaks_for_itself =
-          column.field == "op_name" || column.field == "arguments" || column.field == "settings";
-      said.push_back(speaks_for_itself ? column.texts[0] : column.title + ": " + column.texts[0]);
+      if (column.role == Role::remark) {
+        shared_remarks_.push_back(std::move(column));
+      } else if (column.describes_case()) {
+        description.push_back(column.texts[0]);
+      } else {
+        shared_.push_back(column.title + ": " + column.texts[0]);
+      }
     }
-    shared_.insert(shared_.begin(), said.begin(), said.end());
+    shared_.insert(shared_.begin(), description.begin(), description.end());
   }
 
   void move_remarks_wider_than(std::size_t width) {
@@ -156,15 +173,22 @@ class FittedTable {
     std::ranges::move(take(moves), std::back_inserter(remarks_));
   }
 
-  void make_operators_headings() {
-    const auto repeats = [](const ShownColumn& each) {
-      if (each.field != "op_name") return false;
+  bool operators_repeat() const {
+    return std::ranges::any_of(columns_, [](const ShownColumn& each) {
       std::size_t headings = 1;
       for (std::size_t r = 1; r < each.texts.size(); ++r) headings += each.texts[r] != each.texts[r - 1];
-      // Names that would wrap take two lines anyway.
-      return 2 * headings <= each.texts.size() || each.width > readable_text;
-    };
-    for (ShownColumn& column : take(repeats)) headings_ = std::move(column.texts);
+      return each.is_operator && 2 * headings <= each.texts.size();
+    });
+  }
+
+  bool has_long_operator() const {
+    return std::ranges::any_of(
+        columns_, [](const ShownColumn& each) { return each.is_operator && each.width > readable_text; });
+  }
+
+  void make_operators_headings() {
+    for (ShownColumn& column : take([](const ShownColumn& each) { return each.is_operator; }))
+      headings_ = std::move(column.texts);
   }
 
   void leave_out(Role role) {
@@ -190,7 +214,8 @@ class FittedTable {
   }
 
   void narrow(ShownColumns& columns) const {
-    for (ShownColumn& column : columns) column.width = column.width_if_text_gets(terminal_.width);
+    for (ShownColumn& column : columns)
+      if (!column.numeric) column.width = std::min(column.width, terminal_.width);
     while (total_width(columns) > terminal_.width) {
       ShownColumn& cheapest = *std::ranges::min_element(columns, {}, &ShownColumn::cost_of_narrowing);
       if (cheapest.width == cheapest.width_if_text_gets(narrowest_text)) return;
@@ -246,7 +271,7 @@ class FittedTable {
   Terminal terminal_;
   std::size_t rows_;
   bool headed_;
-  ShownColumns columns_, remarks_;
+  ShownColumns columns_, remarks_, shared_remarks_;
   std::vector<std::string> shared_, left_out_;
   std::vector<std::string> headings_;  ///< Each row's operator, if they are headings.
 };

@@ -14,6 +14,7 @@
 #include "report/fields.h"
 #include "report/query.h"
 #include "spec/case/recorded_step.h"
+#include "text/plural.h"
 
 namespace opbench::report {
 namespace {
@@ -184,10 +185,11 @@ std::vector<std::string> total_lines(const CaseTable& cases) {
     if (!group.alternative.empty()) where += " with " + readable(group.alternative, Unit::plain);
     lines.push_back(
         group.untimed > 0
-            ? fmt::format("Left out of the total{}, having no time: {} case(s)", where, group.untimed)
+            ? fmt::format("Left out of the total{}, having no time: {}", where,
+                          text::counted(group.untimed, "case"))
             : fmt::format(
-                  "Total {}{}time{}: {} in {} calls{}", pass, clock, where,
-                  readable(group.total, Unit::milliseconds), group.calls,
+                  "Total {}{}time{}: {} in {}{}", pass, clock, where,
+                  readable(group.total, Unit::milliseconds), text::counted(group.calls, "call"),
                   group.mismatched > 0 ? fmt::format(". {} of its cases mismatch", group.mismatched) : ""));
   }
   return lines;

@@ -26,6 +26,8 @@ const char* script_name(Unit unit) {
       return "fraction";
     case Unit::ratio:
       return "ratio";
+    case Unit::relative_error:
+      return "relative_error";
     case Unit::flops_per_second:
       return "flops_per_second";
     case Unit::bytes_per_second:

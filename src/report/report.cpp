@@ -29,7 +29,8 @@ void print_cases(std::ostream& out, CaseTable& cases, const ReportOptions& optio
       warning_lines(cases, by_case ? shown : rows_in_groups(cases, options.group, groups, shown));
   std::ranges::move(total_lines(cases), std::back_inserter(footnotes));
   std::ranges::move(coverage_lines(cases), std::back_inserter(footnotes));
-  write(out, query.applied_to(std::move(table)), format);
+  const Table result = query.applied_to(std::move(table));
+  if (!result.rows.empty() || format != Format::table) write(out, result, format);
   write_footnotes(out, footnotes, format);
 }
 

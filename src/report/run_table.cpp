@@ -1,6 +1,10 @@
 #include "report/run_table.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "report/case_table.h"
+#include "report/groups.h"
 #include "report/query.h"
 
 namespace opbench::report {
@@ -13,10 +17,14 @@ Table run_table(const std::vector<results::Row>& rows) {
   return std::move(listed.table);
 }
 
-std::vector<std::string> run_warnings(const std::vector<results::Row>& rows) {
+std::vector<std::string> run_footnotes(const std::vector<results::Row>& rows, bool whole) {
   const std::vector<results::CaseRuns> cases = results::by_case(rows, "");
-  const CaseTable listed = case_table(cases, protocol::Clock::automatic);
-  return warning_lines(listed, matching_rows(listed.table, {}));
+  CaseTable listed = case_table(cases, protocol::Clock::automatic);
+  const std::vector<std::size_t> all = matching_rows(listed.table, {});
+  listed.keep(all);
+  std::vector<std::string> lines = warning_lines(listed, all);
+  if (whole) std::ranges::move(total_lines(listed), std::back_inserter(lines));
+  return lines;
 }
 
 }  // namespace opbench::report

@@ -12,6 +12,7 @@ namespace opbench::report {
 Table run_table(const std::vector<results::Row>& rows);
 
 /// For write_footnotes after it: a line for each topic of the rows' warnings, with its remedy.
-std::vector<std::string> run_warnings(const std::vector<results::Row>& rows);
+/// Then the total times, if the rows are the `whole` run.
+std::vector<std::string> run_footnotes(const std::vector<results::Row>& rows, bool whole);
 
 }  // namespace opbench::report

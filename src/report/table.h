@@ -21,6 +21,7 @@ enum class Unit {
   bytes,
   fraction,
   ratio,
+  relative_error,
   flops_per_second,
   bytes_per_second
 };
@@ -28,7 +29,8 @@ enum class Unit {
 /// What becomes of a column on a terminal. See fitted_table.h.
 enum class Role {
   plain,
-  verdict,  ///< It is coloured.
+  name,     ///< An operator's, which is never split. The field "op_name" is one in any role.
+  verdict,  ///< It is coloured, and stays in its row even if all rows share it.
   extra,    ///< It is left out if text would otherwise wrap much.
   detail,   ///< It is the first to be left out.
   remark    ///< Text that most rows lack, which may go under its row.

@@ -19,7 +19,11 @@ std::optional<Terminal> terminal_at(int descriptor) {
 }
 
 std::optional<Terminal> terminal_behind(const std::ostream& out) {
-  return &out == &std::cout ? terminal_at(STDOUT_FILENO) : std::nullopt;
+  if (&out != &std::cout) return {};
+  const char* given = std::getenv("OPBENCH_WIDTH");
+  if (const long width = given != nullptr ? std::strtol(given, nullptr, 10) : 0; width > 0)
+    return Terminal{.width = static_cast<std::size_t>(width), .is_output = false};
+  return terminal_at(STDOUT_FILENO);
 }
 
 bool colour_is_wanted() {

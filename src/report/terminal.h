@@ -11,11 +11,13 @@ namespace opbench::report {
 struct Terminal {
   std::size_t width = 80;
   bool colour = false;
+  bool is_output = true;  ///< False where another program shows what we print.
 };
 
 /// Nothing if the descriptor is a pipe or a file.
 std::optional<Terminal> terminal_at(int descriptor);
-/// Nothing for any stream but std::cout.
+/// Nothing for any stream but std::cout. A program that passes our output on to a terminal, as the Python
+/// package does, gives its width in $OPBENCH_WIDTH.
 std::optional<Terminal> terminal_behind(const std::ostream& out);
 
 /// False under NO_COLOR (no-color.org), and on a terminal that says it is dumb.

@@ -18,7 +18,9 @@ Cell texts_of(const std::vector<protocol::Warning>& warnings) {
 void WarningNotes::add(const void* owner, const std::string& name,
                        const std::vector<protocol::Warning>& warnings) {
   for (const protocol::Warning& warning : warnings) {
-    Note& note = by_heading_[warning.heading()];
+    std::string topic = warning.heading();
+    if (warning.pass() == protocol::Pass::backward) topic.erase(0, topic.find(' ') + 1);
+    Note& note = by_topic_[topic];
     if (note.owners.empty()) note = {.severity = warning.severity(), .example = name + ": " + warning.text()};
     note.owners.insert(owner);
   }
@@ -29,7 +31,7 @@ std::vector<std::string> WarningNotes::lines() const {
   using enum protocol::Severity;
   for (const auto& [severity, label] :
        {std::pair{misleading, "Misleading: "}, {caveat, "Caveat: "}, {noise, "Noise: "}}) {
-    for (const auto& [heading, note] : by_heading_) {
+    for (const auto& [topic, note] : by_topic_) {
       if (note.severity != severity) continue;
       const std::size_t others = note.owners.size() - 1;
       lines.push_back(label + note.example + (others > 0 ? text::concat(" (and ", others, " more)") : ""));

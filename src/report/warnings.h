@@ -30,7 +30,7 @@ class WarningNotes {
     std::string example;
     std::set<const void*> owners;
   };
-  std::map<std::string, Note> by_heading_;
+  std::map<std::string, Note> by_topic_;
 };
 
 }  // namespace opbench::report

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "text/plural.h"
+
 namespace opbench::results {
 
 OPBENCH_JSON_FIELDS(RunOptions, environment, devices, repeat, shard, timeout, command, cases, sweep_hash,
@@ -81,7 +83,7 @@ Json conditions(const Header& run, const Header& other) {
   // Shards that run side by side have different GPUs and CPUs.
   found["device"] = options.setup.device.substr(0, options.setup.device.find(':'));
   found["pin"] =
-      both_ours && !options.setup.pin.empty() ? fmt::format("{} CPU(s)", options.setup.pin.size()) : "unset";
+      both_ours && !options.setup.pin.empty() ? text::counted(options.setup.pin.size(), "CPU") : "unset";
   found.erase("environment");
   if (options.environment && other.options.environment) found.update(*options.environment);
   if (run.sys_info.contains("libraries") && other.sys_info.contains("libraries")) {
@@ -94,14 +96,14 @@ Json conditions(const Header& run, const Header& other) {
 }
 
 /// The first lines at which two long texts part.
-std::string parting_lines(const std::string& a, const std::string& b) {
+std::string parting_lines(const std::string& a, const std::string& b, const char* between) {
   const auto left = text::split(a, '\n'), right = text::split(b, '\n');
   const auto [in_left, in_right] = std::ranges::mismatch(left, right);
   const auto brief = [](auto line, auto end) {
     constexpr std::size_t longest = 80;
     return line == end ? std::string("nothing") : std::string(text::trim(*line).substr(0, longest));
   };
-  return brief(in_left, left.end()) + " and " + brief(in_right, right.end());
+  return brief(in_left, left.end()) + between + brief(in_right, right.end());
 }
 
 }  // namespace
@@ -152,14 +154,14 @@ Header header_from(const Json& line) try {
   throw InputError(text::concat("a header has a field of the wrong type: ", error.what()));
 }
 
-std::vector<std::string> differences(const Header& a, const Header& b) {
+std::vector<std::string> differences(const Header& a, const Header& b, const char* between) {
   const Json left = conditions(a, b), right = conditions(b, a);
   Json either = left;
   either.update(right);
   std::vector<std::string> found;
   for (const auto& [name, value] : either.items()) {
     if (shown(left, name) != shown(right, name))
-      found.push_back(name + ": " + parting_lines(shown(left, name), shown(right, name)));
+      found.push_back(name + ": " + parting_lines(shown(left, name), shown(right, name), between));
   }
   return found;
 }

@@ -52,6 +52,6 @@ Header header_from(const Json& line);
 /// Every option is compared but for a short list, so a new field of WorkerSetup or Settings needs no entry
 /// here. A header from before the field existed has its default. Where older runs behaved otherwise than the
 /// default, add that to `upgraded` in header.cpp.
-std::vector<std::string> differences(const Header& a, const Header& b);
+std::vector<std::string> differences(const Header& a, const Header& b, const char* between = " and ");
 
 }  // namespace opbench::results

@@ -10,6 +10,7 @@
 #include "results/coverage.h"
 #include "results/ledger.h"
 #include "results/reader.h"
+#include "text/plural.h"
 
 namespace opbench::results {
 namespace {
@@ -65,7 +66,8 @@ class Merger {
                           .other = [&](const Json& line) { output.write(line); }});
     }
     output.commit();
-    spdlog::info("{} rows from {} files are in {}", rows_, inputs.size(), output.path().string());
+    spdlog::info("wrote {} from {} to {}", text::counted(rows_, "row"), text::counted(inputs.size(), "file"),
+                 output.path().string());
   }
 
   bool conclude(const spec::Cursor& expected) {

@@ -7,6 +7,7 @@
 
 #include "os/control_group.h"
 #include "os/host.h"
+#include "text/plural.h"
 
 namespace opbench::sweep {
 namespace {
@@ -70,12 +71,12 @@ std::vector<Finding> diagnose_host(const std::filesystem::path& root) {
     const double running = std::strtod(load->c_str(), nullptr);
     const auto cpus = os::allowed_cpus().size();
     found.push_back(noted_if(running > 0.25 * static_cast<double>(cpus), "load",
-                             fmt::format("{:.2f} on {} CPUs", running, cpus),
+                             fmt::format("{:.2f} on {}", running, text::counted(cpus, "CPU")),
                              "stop other work, or compare with opbench ab"));
   }
   if (const double quota = os::cpu_quota(root); std::isfinite(quota))
-    found.push_back(noted_if(true, "CPU quota", fmt::format("{:g} CPUs", quota),
-                             "threads beyond it are paused in mid-call"));
+    found.push_back(
+        noted_if(true, "CPU quota", text::counted(quota, "CPU"), "threads beyond it are paused in mid-call"));
   if (const auto clock = read("sys/devices/system/clocksource/clocksource0/current_clocksource")) {
     const bool slow = clock == "hpet" || clock == "acpi_pm" || clock == "jiffies";
     found.push_back(noted_if(slow, "clock source", *clock,
@@ -100,7 +101,8 @@ std::vector<Finding> diagnose_worker(const client::WorkerOptions& options, bool 
        fmt::format("{} ({})", text::shell_command(options.command()), info.opbench_commit)},
       {"libtorch", Health::ok, fmt::format("{} in {}", info.libtorch_version, info.libtorch_path)},
       {"cpu", Health::ok,
-       fmt::format("{}, {} CPUs, {}", os::cpu_model(), os::allowed_cpus().size(), text::join(caches, ", "))}};
+       fmt::format("{}, {}, {}", os::cpu_model(), text::counted(os::allowed_cpus().size(), "CPU"),
+                   text::join(caches, ", "))}};
   // It would count as another process on its card, and in an exclusive mode keep the next one out.
   if (info.device_count > 0) worker.stop();
   add_gpus(options, found);

@@ -9,6 +9,7 @@
 #include "results/ledger.h"
 #include "results/reader.h"
 #include "sweep/case_files.h"
+#include "text/plural.h"
 
 namespace opbench::sweep {
 namespace {
@@ -112,22 +113,23 @@ class EarlierRuns {
       spdlog::warn("{} does not record its environment. Make sure that it had this run's: {}", file_,
                    to_line(*now));
     if (!resumed_.unfinished.empty())
-      spdlog::info("{} cases keep their timing, and get the rest that they lack", resumed_.unfinished.size());
+      spdlog::info("keeping the timing of {}, and running only what is missing",
+                   text::counted(resumed_.unfinished.size(), "case"));
     if (outdated_ > 0)
-      spdlog::info("{} rows are out of date, since these files have changed: {}", outdated_,
-                   text::join(changed_files_, ", "));
+      spdlog::info("{} out of date, since these files have changed: {}",
+                   text::counted(outdated_, "row is", "rows are"), text::join(changed_files_, ", "));
     if ((!destination_.resume || outdated_ > 0) && repeats_ > header_.options.repeat)
       spdlog::warn(
           "{} has {} repeats, and this run replaces only {}. Reports will mix it with the older ones", file_,
           repeats_, header_.options.repeat);
     if (reweighted_ > 0)
-      spdlog::warn(
-          "{} rows keep the count that they were run with, not the config's. Reports weigh by theirs",
-          reweighted_);
+      spdlog::warn("{} run with, not the config's. Reports weigh by the older count",
+                   text::counted(reweighted_, "row keeps the count that it was",
+                                 "rows keep the count that they were"));
     for (const auto& [name, count] : failures_) {
       resumed_.failed_follow_ups += count;
-      spdlog::error("{}: {} cases of the resumed file failed{}. Its flag with --retry-failed runs them again",
-                    name, count, name == "check" ? " or mismatched" : "");
+      spdlog::error("{}: {} of the resumed file failed{}. Its flag with --retry-failed runs them again", name,
+                    text::counted(count, "case"), name == "check" ? " or mismatched" : "");
     }
   }
 

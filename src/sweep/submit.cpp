@@ -10,6 +10,7 @@
 #include "spec/case/device.h"
 #include "sweep/case_files.h"
 #include "sweep/resume.h"
+#include "text/plural.h"
 
 namespace opbench::sweep {
 namespace {
@@ -84,8 +85,8 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
   if (std::ranges::any_of(shards, [](const auto& shard) { return exists(shard); }))
     spdlog::warn("{} holds results already. They are kept, and only what they lack is run",
                  job.folder.string());
-  spdlog::info("{} cases in {} shards; results and logs go to {}", chosen.size, job.shards,
-               job.folder.string());
+  spdlog::info("{} in {}; results and logs go to {}", text::counted(chosen.size, "case"),
+               text::counted(job.shards, "shard"), job.folder.string());
   // Also with --wait, since Ctrl-C leaves the job running.
   spdlog::info("to join them by hand: opbench merge {}/shard_*_of_{}.json -o {}",
                text::shell_quote(job.folder.string()), job.shards, text::shell_quote(file.string()));

@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "results/cases.h"
+#include "text/plural.h"
 
 namespace opbench::trend {
 namespace {
@@ -69,9 +70,9 @@ class HistoryReader {
       std::ranges::sort(series, {}, &Point::run);
     }
     if (const auto all = std::reduce(left_out_.begin(), left_out_.end()); all > 0) {
-      history_.notes.push_back(fmt::format(
-          "{} results are left out, since they failed or mismatched. The latest run has {} of them", all,
-          left_out_[order.back()]));
+      history_.notes.push_back(
+          fmt::format("Left out for a failure or a mismatch: {}, with {} in the latest run",
+                      text::counted(all, "result"), left_out_[order.back()]));
     }
     return std::move(history_);
   }

@@ -14,6 +14,7 @@
 #include "report/cell_text.h"
 #include "report/fields.h"
 #include "report/page.h"
+#include "text/plural.h"
 #include "text/strings.h"
 #include "trend/changes.h"
 #include "trend/history.h"
@@ -52,12 +53,13 @@ struct Change {
 };
 
 const report::Fields<Change> change_fields{
-    {"scope", "scope", Role::detail, [](auto& c) { return std::string(c.shared ? "shared" : "own"); }},
-    {"file", "first run", [](auto& c) { return c.after.file; }},
+    {"scope", "", [](auto& c) { return std::string(c.shared ? "shared" : "own"); }},
+    {"file", "first run", Role::verdict, [](auto& c) { return c.after.file; }},
     {"start_time", "", [](auto& c) { return c.after.header->start_time; }},
     {"tags", "tags", Role::remark, [](auto& c) { return report::cell_of(tags_of(c.after)); }},
     {"previous_file", "", [](auto& c) { return c.before.file; }},
-    {"previous_tags", "", [](auto& c) { return report::cell_of(tags_of(c.before)); }},
+    {"previous_tags", "previous tags", Role::remark,
+     [](auto& c) { return report::cell_of(tags_of(c.before)); }},
     {"before_ms", "before", Unit::milliseconds, Role::extra, &Change::before_ms},
     {"after_ms", "after", Unit::milliseconds, Role::extra, &Change::after_ms},
     {"ratio", "ratio", Unit::ratio, [](auto& c) { return std::exp(c.step.size); }},
@@ -67,7 +69,8 @@ const report::Fields<Change> change_fields{
      [](auto& c) { return std::string(c.step.size > 0 ? "slower" : "faster"); }},
     {"latest", "", &Change::latest},
     {"note", "note", Role::remark, [](auto& c) {
-       return report::cell_of(text::join(results::differences(*c.before.header, *c.after.header), "; "));
+       return report::cell_of(
+           text::join(results::differences(*c.before.header, *c.after.header, " -> "), "; "));
      }}};
 
 void hide_dull_columns(report::Table& table) {
@@ -138,14 +141,13 @@ class Trend {
       table.sparse.push_back(std::move(row.second));
     }
     hide_dull_columns(table);
-    report::hide_column_if_all(table, "scope", "own");
     return table;
   }
 
   std::string summary() const {
-    return fmt::format(
-        "{} runs of {} cases and passes. In {} of them, the latest lasting change is a slowdown",
-        history_.runs.size(), chosen_.size(), ending_slower());
+    return fmt::format("Over {}, the latest lasting change is a slowdown in {} of {}.",
+                       text::counted(history_.runs.size(), "run"), ending_slower(),
+                       text::counted(chosen_.size(), "case", "cases and passes"));
   }
   const std::vector<std::string>& notes() const { return history_.notes; }
 

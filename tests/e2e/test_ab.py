@@ -48,7 +48,7 @@ def test_strict_fails_a_pass_that_only_a_has(opbench, scripted):
     other = opbench.config(config(one=100, flat=200), "b.json")
     opbench(*scripted, "-b", "--strict")
     opbench(*scripted, "-b", "--b-config", other)
-    assert "1 row(s) are not" in opbench(*scripted, "-b", "--b-config", other, "--strict", status=1).stderr
+    assert "1 row is not" in opbench(*scripted, "-b", "--b-config", other, "--strict", status=1).stderr
 
 
 def test_sides_take_turns_in_random_order_on_one_core_in_fresh_workers(opbench, scripted):

@@ -54,13 +54,22 @@ def test_rows_and_table_name_only_the_winners_that_are_shown(opbench, scripted):
     assert mean == ["geometric mean", "", "2.00×", "2.83×", "0.500×"]
     assert wins == ["wins", "0% (0 of 2)", "0% (0 of 2)", "50% (1 of 2)", "0% (0 of 2)"]
     assert "No output was checked" in table
+    assert re.search(r"- Measured on .*, with PyTorch .* and 1 thread\.", table)
+
+
+def test_a_table_of_one_case_says_that_it_was_checked_and_has_no_standings(opbench):
+    flags = ["--op", "torch.exp", "float32[8]", "--variant=same=aten::exp", "--max-time", 0.01]
+    table = opbench("ab", *flags, "--output", "ab.md").stdout
+    for text in (table, (opbench.folder / "ab.md").read_text()):
+        assert "outputs were checked against the baseline's, and passed" in text
+        assert "with PyTorch 2." in text and "geometric mean" not in text and "(s)" not in text
 
 
 def test_the_baseline_wins_where_all_are_slower_and_that_fails_only_strict(opbench, scripted):
     command = scripted(slow="by_2_1")
     assert [row["winner"] for row in opbench.json(*command)] == ["baseline", None]
     table = opbench(*command, "--strict", "--sort=-N", "--top=1", status=1).stdout
-    assert re.search(r"N=2 .* 1.00× ±0.0%=", table) and "N=1" not in table and "50% (1 of 2)" in table
+    assert re.search(r"N=2 .* 1.00× ±0.0% =", table) and "N=1" not in table and "50% (1 of 2)" in table
 
 
 def test_a_variant_meets_its_baseline_alone_and_a_crash_costs_its_rows(opbench, scripted):
@@ -88,7 +97,7 @@ def test_variants_of_a_config_are_chosen_with_their_cases(opbench, worker):
     command = ["ab", "-c", "config.json", "--worker", worker, "--max-time", 0.02, "--no-check"]
     done = opbench(*command, "--format", "json")
     assert [row["b_call"] for row in json.loads(done.stdout)] == ["by_2", "plain threads=2"]
-    assert "1 case(s) have no variant" in done.stderr and "wins: baseline 0% (0 of 1)" in done.stderr
+    assert "1 case has no variant" in done.stderr and "wins: baseline 0% (0 of 1)" in done.stderr
     assert not any(line["setup"]["pin"] for line in opbench.lines("requests.log") if line["kind"] == "hello")
     assert [row["variant"] for row in opbench.json(*command, "--filter", "@other")] == ["other"]
     assert "no chosen case has a variant" in opbench(*command, "--filter", "lonely", status=2).stderr
@@ -131,7 +140,7 @@ def test_a_wrong_variant_has_no_speed_in_any_format(opbench):
     ] * 6
     assert [row["status"] for row in typo] == ["failed_b"] * 4 and "aten::expp" in typo[0]["note"]
     assert "<b>wrong" not in {row["winner"] for row in rows}
-    assert done.stdout.count("MISMATCH") == 6
+    assert done.stdout.count("MISMATCH") == 6 and "baseline's: 4 of 14 passed" in done.stdout
     assert re.search(r"fast_0 +forward +100% \(2 of 2\) +0% \(0 of 3\) +0% \(0 of 2\)", done.stdout)
     assert re.search(r"fast_1000 +forward +0% \(0 of 2\)", done.stdout)
 

@@ -75,7 +75,7 @@ def test_a_shared_shift_is_one_row_that_says_what_changed_and_the_page_draws_it(
     files = history(opbench, factor, options=lambda night: {"device_name": "New" if night >= 8 else "Old"})
     shared, own = opbench.json("trend", *files, "--html", "page.html", status=1)
     assert (shared["scope"], shared["key"], shared["file"]) == ("shared", None, files[8])
-    assert shared["ratio"] == approx(1.15, 0.02) and shared["note"] == "device_name: Old and New"
+    assert shared["ratio"] == approx(1.15, 0.02) and shared["note"] == "device_name: Old -> New"
     assert (own["key"], own["file"], own["ratio"]) == ("torch.mm-2", files[14], approx(0.7, 0.02))
     content = drawn(opbench, "page.html")
     assert content.count("<circle") == 200 and content.count("stroke-dasharray") == 10
@@ -105,7 +105,7 @@ def test_runs_are_ordered_across_time_zones_and_wrong_results_are_left_out(opben
     ]
     done = opbench("trend", *reversed(files), "--format", "json")
     assert [(each["file"], each["ratio"]) for each in json.loads(done.stdout)] == [("3.json", approx(0.5))]
-    assert "6 results are left out" in done.stderr
+    assert "6 results, with 1 in the latest run" in done.stderr
 
 
 def test_what_is_no_history(opbench):

@@ -363,3 +363,7 @@ def test_a_strided_batch_is_multiplied_as_it_was_in_training(opbench):
     for command in [["replay", "t"], ["-c", "config.json"]]:
         tree = opbench(*command, *QUICK, "--explain").stdout
         assert "aten::mm" in tree and "aten::bmm" not in tree
+
+
+def test_a_replay_says_why_it_cannot_be_compiled(opbench):
+    assert "cannot be compiled" in opbench("replay", "traces", "--compile", status=2).stderr

@@ -179,7 +179,7 @@ def test_failures_are_kept_and_counted_until_they_are_retried(opbench):
         (["-i", 2], {}, "iteration: 1 and 2"),
         (["--threads", 2, "-b"], {}, "backward: false and true; threads: 1 and 2"),
         ([], {"libtorch_version": "2.3.0"}, "libtorch_version: 2.3.0 and 2."),
-        (["--pin", min(os.sched_getaffinity(0))], {}, "pin: unset and 1 CPU(s)"),
+        (["--pin", min(os.sched_getaffinity(0))], {}, "pin: unset and 1 CPU"),
         (MISBEHAVING, {}, 'load: none and "libtest-operators.so '),
         ([], {"device_name": "Z80"}, "device_name: Z80 and "),
     ],
@@ -347,7 +347,7 @@ def test_resume_says_when_a_weight_has_changed(opbench):
     config = relus(1)
     opbench.measure(config, *QUICK)
     config["torch.relu"]["config"][0]["input"][0]["count"] = 100
-    assert "keep the count" in opbench("-c", opbench.config(config), *QUICK, "--resume", "out.json").stderr
+    assert "the count that" in opbench("-c", opbench.config(config), *QUICK, "--resume", "out.json").stderr
 
 
 def test_a_report_says_that_a_sweep_is_unfinished(opbench):
@@ -416,7 +416,7 @@ def test_resume_runs_a_case_again_when_its_file_has_changed(opbench):
     opbench(*resume)
     shutil.copy(opbench.folder / "out.json", opbench.folder / "before.json")
     np.save(opbench.folder / "values.npy", np.ones(4, "float32"))
-    assert "1 rows are out of date, since these files have changed: values.npy" in opbench(*resume).stderr
+    assert "1 row is out of date, since these files have changed: values.npy" in opbench(*resume).stderr
     assert "out of date" not in opbench(*resume).stderr
     first, plain, again = opbench.rows()
     assert again["key"] == first["key"] and again["files"] != first["files"] and "files" not in plain

@@ -5,9 +5,11 @@ import os
 import pty
 import re
 import subprocess
+import sys
 import termios
 
 import pytest
+from cases import QUICK, tensor
 from made_results import header, row, save
 from test_history import history
 
@@ -15,13 +17,14 @@ RED, GREEN = "\x1b[31m", "\x1b[32m"
 LONG_NAME = "torch.nn.functional.scaled_dot_product_attention"
 
 
-def on_terminal(opbench, width, *args, status=0, colour=False):
+def on_terminal(opbench, width, *args, status=0, colour=False, stream="stdout", program=None):
     """What the command prints to a terminal of that width."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, width))
     env = os.environ | {"TERM": "xterm", "NO_COLOR": "" if colour else "1"}
-    command = [opbench.program, *map(str, args)]
-    process = subprocess.Popen(command, cwd=opbench.folder, env=env, stdout=theirs, stderr=subprocess.DEVNULL)
+    command = [program or opbench.program, *map(str, args)]
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: theirs}
+    process = subprocess.Popen(command, cwd=opbench.folder, env=env, **streams)
     os.close(theirs)
     printed = b""
     with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
@@ -111,6 +114,48 @@ def test_verdicts_are_coloured_unless_no_color_is_set(opbench, sweep, worker):
     assert f"{GREEN} 2.00×" in text and f"{RED}0.500×" in text
 
 
+def test_the_log_obeys_no_color(opbench):
+    for colour in (True, False):
+        text = on_terminal(opbench, 80, "report", "absent.json", status=2, colour=colour, stream="stderr")
+        assert "error" in text and ("\x1b" in text) == colour
+
+
+def test_a_table_from_python_fits_and_advises_no_pipe(opbench, sweep, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(opbench.root / "python"))
+    monkeypatch.setenv("COLUMNS", "")
+    code = "import opbench, sys; print(opbench.load(sys.argv[1]))"
+    text = on_terminal(opbench, 70, "-c", code, sweep, program=sys.executable)
+    assert max(map(len, text.splitlines())) <= 70 and text.endswith("No room for: mean, IQR, min, p95.\n")
+
+
+def test_ops_keeps_names_whole(opbench):
+    text = on_terminal(opbench, 100, "ops", "^torch.bmm$|^torch.nn.Linear$")
+    assert "torch.nn.Linear" in text.split()
+
+
+def test_a_single_change_stays_in_its_row(opbench):
+    nights = history(opbench, lambda n, night: 1.2 if n == 3 and night >= 12 else 1)
+    text = on_terminal(opbench, 80, "trend", *nights, status=1)
+    assert re.search(r"^0\|0\|3 +4.json .* slower", text, re.MULTILINE), text
+    assert "previous tags: commit=c11" in text and "scope" not in text
+    assert "Over 20 runs, the latest lasting change is a slowdown in 1 of 10 cases" in text
+
+
+def test_a_topic_is_explained_once_and_errors_have_three_digits(opbench):
+    warnings = ["drift: it fell; warm up", "backward drift: it fell; warm up"]
+    check = {"verdict": "passed", "relative_error": 5.50968e-07}
+    file = save(opbench, "a.json", header(), row("mm", 8, 2, warnings=warnings, check=check))
+    text = opbench("report", file).stdout
+    assert text.count("it fell") == 1 and "5.51e-07" in text
+    assert opbench("report", file, "--filter", "op_name=absent").stdout == ""
+    assert "1 row from 1 file to" in opbench("merge", file, "-o", "b.json").stderr
+
+
+def test_a_run_of_counted_cases_ends_with_its_total(opbench):
+    config = opbench.config({"torch.neg": {"config": [{"input": [{"args": [tensor(4)], "count": 1}]}]}})
+    assert re.search(r"Total forward time: .* in 1 call\n", opbench("-c", config, *QUICK).stdout)
+
+
 def test_the_footer_advises_only_on_rows_that_are_shown_but_names_every_mismatch(opbench):
     wrong = row("mul", 2, 0.5, check={"verdict": "mismatch", "reason": "it is off"})
     rows = [row("mm", 8, 2), row("view", 8, 0.001, warnings=["drift: it fell; warm up"]), wrong]
@@ -123,7 +168,7 @@ def test_the_footer_advises_only_on_rows_that_are_shown_but_names_every_mismatch
 
 @pytest.mark.parametrize("width", [60, 80, 120])
 def test_every_table_fits(opbench, sweep, worker, width):
-    nights = history(opbench, lambda n, night: 1.2 if n < 3 and night >= 12 else 1)
+    nights = history(opbench, lambda n, night: 3 if n < 3 and night >= 12 else 1)
     variants = [f"--variant=implementation_{n}=by_{n}" for n in range(2, 7)]
     live = ("ab", "--worker", worker, "--max-time", 0.02, "--no-check", "--op", "plain", "float32[$N]")
     for status, *command in [

@@ -148,7 +148,7 @@ def test_compare(opbench):
     assert list(rows)[:2] == ["aten::mm", "aten::new"]
     assert rows["aten::mm"] == (2, 2, 35.5, 22.75, 22.75 / 35.5)
     assert rows["aten::new"] == (0, 1, 0, 3, None)
-    assert "A has 1 steps and B has 0" in done.stderr
+    assert "A has 1 step and B has 0" in done.stderr
     assert by_name(opbench.json("trace", "compare", a, b, "--by", "kernel"), "ratio") == {"gemm": 1}
 
 

@@ -58,7 +58,7 @@ def test_only_a_kernel_that_outlasts_the_next_is_clipped(opbench):
     ]
     rows, log = summary(opbench, [MM, *events], "--by", "kernel")
     assert by_name(rows, "total_us") == {"overlaps": 105, "overruns": 100, "branch": 90, "twig": 5}
-    assert "1 kernels overrun" in log
+    assert "1 kernel overruns" in log
 
 
 def test_a_graph_launch_is_named(opbench):

@@ -66,6 +66,25 @@ TEST(FittedTable, AVerdictStaysInItsRowEvenIfAllShareIt) {
   EXPECT_EQ(fitted(table, 80), "All rows: pass: backward\nid  check\n0   mismatch\n1   mismatch\n");
 }
 
+TEST(FittedTable, ARemarkThatAllShareGoesUnderTheTable) {
+  const Table table{.columns = {{"op_name", "op"},
+                                {"id", "id"},
+                                {"check", "check", Unit::plain, Role::verdict},
+                                {"warning", "warning", Unit::plain, Role::remark}},
+                    .rows = {{"mm"s, "0"s, "passed"s, "drift"s}, {"mm"s, "1"s, "passed"s, "drift"s}}};
+  EXPECT_EQ(fitted(table, 80),
+            "All rows: mm\nid  check\n0   passed\n1   passed\n    warning, in all rows: drift\n");
+  EXPECT_EQ(fitted({.columns = table.columns, .rows = {table.rows[0]}}, 20),
+            "mm\nid  check   warning\n0   passed  drift\n");
+}
+
+TEST(FittedTable, AnOperatorsNameIsNeverSplit) {
+  const Table table{.columns = {{"op_name", "op"}, {"text", "text"}},
+                    .rows = {{"aten::gelu_backward"s, "one two three four five"s}, {"aten::mm"s, "six"s}}};
+  EXPECT_THAT(fitted(table, 36), testing::HasSubstr("\naten::gelu_backward  one two three\n"));
+  EXPECT_THAT(fitted(table, 30), testing::HasSubstr("\naten::gelu_backward\none two three four five\n"));
+}
+
 TEST(CaseLabels, AxesThatTwoCasesShareNameNeither) {
   Table table{.columns = {{"op_name", "op"}, {"arguments", "arguments"}, {"axis.N"}},
               .rows = {{"mm"s, "a[1]"s}, {"mm"s, "b[1]"s}, {"mm"s, "a[2]"s}, {"add"s, "a[1]"s}}};

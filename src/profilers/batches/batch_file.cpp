@@ -5,6 +5,7 @@
 #include "os/interrupt.h"
 #include "profilers/after_timing.h"
 #include "profilers/profiles.h"
+#include "text/plural.h"
 
 namespace opbench::profilers {
 namespace {
@@ -28,8 +29,9 @@ class BatchEmitter : public AfterTiming {
     requests.reserve(cases.size());
     for (const auto& c : cases) requests.push_back({calls_of(c, 5, 10)});
     write_batch(*output_, worker.options().setup, requests);
-    spdlog::info("wrote a batch of {} cases. Run it under any tool: TOOL {} {}", cases.size(),
-                 text::shell_command(worker.options().command()), text::shell_quote(path_.string()));
+    spdlog::info("wrote a batch of {}. Run it under any tool: TOOL {} {}",
+                 text::counted(cases.size(), "case"), text::shell_command(worker.options().command()),
+                 text::shell_quote(path_.string()));
   }
 
   std::filesystem::path path_;

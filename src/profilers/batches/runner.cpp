@@ -16,6 +16,7 @@
 #include "profilers/csv.h"
 #include "spec/case/device.h"
 #include "spec/syntax/encoding.h"
+#include "text/plural.h"
 
 namespace opbench::profilers {
 namespace {
@@ -108,15 +109,15 @@ void Runner::read_arguments(const ToolOptions& options, const BatchOptions& batc
 void Runner::choose_device(int index, const client::Worker& worker) {
   const bool on_gpu = worker_.setup.device != "cpu";
   if (on_gpu && index >= worker.info().device_count)
-    throw InputError(fmt::format("--batch-cuda-device {}: there are {} GPUs, counted from 0", index,
-                                 worker.info().device_count));
+    throw InputError(fmt::format("--batch-cuda-device {}: this host shows {}, counted from 0", index,
+                                 text::counted(worker.info().device_count, "GPU")));
   const std::string name =
       std::getenv("HIP_VISIBLE_DEVICES") != nullptr ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
   const char* visible = std::getenv(name.c_str());
   const Strings listed = visible != nullptr && *visible != 0 ? text::split(visible, ',') : Strings();
   if (!listed.empty() && index >= std::ssize(listed))
-    throw InputError(
-        fmt::format("--batch-cuda-device {}: {} lists only {} GPUs", index, name, listed.size()));
+    throw InputError(fmt::format("--batch-cuda-device {}: {} lists only {}", index, name,
+                                 text::counted(listed.size(), "GPU")));
   worker_.environment.push_back(name + "=" + (listed.empty() ? std::to_string(index) : listed[index]));
   if (on_gpu) worker_.setup.device = "cuda:0";
 }

@@ -59,6 +59,7 @@ const FORMATS = {
   bytes: (value, short) => scaled(value, ["B", "KiB", "MiB", "GiB", "TiB"], 1024, short),
   fraction: (value) => `${(100 * value).toFixed(1)}%`,
   ratio: (value) => value.toFixed(3),
+  relative_error: (value) => String(+value.toPrecision(3)),
   flops_per_second: (value, short) =>
     scaled(
       value,

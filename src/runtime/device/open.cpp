@@ -2,6 +2,7 @@
 
 #include "runtime/device/cpu.h"
 #include "spec/case/device.h"
+#include "text/plural.h"
 
 namespace opbench::device {
 namespace {
@@ -25,8 +26,8 @@ std::unique_ptr<Device> open(const protocol::WorkerSetup& setup) {
   if (type == "cpu") return std::make_unique<Cpu>();
 
   if (const int count = usable_gpus(); index >= count)
-    throw InputError(
-        text::concat("there is no ", setup.device, ": this host shows ", count, " GPU(s), from cuda:0"));
+    throw InputError(text::concat("there is no ", setup.device, ": this host shows ",
+                                  text::counted(count, "GPU"), ", from cuda:0"));
   return open_gpu(index, setup);
 }
 

@@ -23,12 +23,13 @@ MaybeWarning drift(std::span<const double> samples) {
   const std::size_t third = samples.size() / 3;
   if (third < 6) return {};
   const Summary first = summarize(samples.first(third)), last = summarize(samples.last(third));
-  const bool apart = last.low > (1 + notable_noise) * first.high || first.low > (1 + notable_noise) * last.high;
+  const bool apart =
+      last.low > (1 + notable_noise) * first.high || first.low > (1 + notable_noise) * last.high;
   if (!apart || first.median <= 0) return {};
   const double change = last.median / first.median - 1;
   const auto seen = "the last third of the samples is " + percent(std::abs(change));
   if (change > 0) return {{"drift", seen + " slower than the first"}};
-  return {{"drift", seen + " faster than the first", "warm up for longer with -w, or use --repeat"}};
+  return {{"drift", seen + " faster than the first", "warm up for longer with --warmup, or use --repeat"}};
 }
 
 /// Tukey's outer fence, but at least half again the median: a tight series has harmless outliers. The

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "text/error.h"
+#include "text/plural.h"
 #include "text/strings.h"
 #include "trace/link/sequence_search.h"
 
@@ -200,7 +201,8 @@ std::vector<std::string> doubts(const ExecutionTrace& trace, const Timeline& tim
         fmt::format("their process ids differ ({} and {})", *trace.process, text::join(processes, ", ")));
   }
   if (static_cast<double>(clashes) > most_clashes * static_cast<double>(link.ops))
-    reasons.push_back(fmt::format("{} operators share an id with an event of another name", clashes));
+    reasons.push_back(fmt::format("{} an id with an event of another name",
+                                  text::counted(clashes, "operator shares", "operators share")));
   if (link.matched == 0 && link.ops > 0) reasons.emplace_back("no operator has an event");
   return reasons;
 }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "text/file_kind.h"
+#include "text/plural.h"
 #include "text/strings.h"
 #include "trace/read/kineto_reader.h"
 #include "trace/read/node_reader.h"
@@ -150,8 +151,8 @@ class Loader {
     }
     if (et.orphans > 0) {
       warnings.push_back(
-          fmt::format("{}: {} orphan nodes name a parent that was never written. Their threads adopted them",
-                      member.name, et.orphans));
+          fmt::format("{}: {} a parent that was never written. An orphan is adopted by its thread",
+                      member.name, text::counted(et.orphans, "orphan node names", "orphan nodes name")));
     }
     return {member.name, rank, std::move(et)};
   }

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "text/error.h"
+#include "text/plural.h"
 
 namespace opbench::trace {
 namespace {
@@ -103,9 +104,9 @@ void clip_overruns(std::vector<Span>& spans, const std::string& file, std::vecto
     kernel.duration = next.start - kernel.start;
   }
   if (count == 0) return;
-  warnings.push_back(fmt::format(
-      "{}: {} kernels overrun the next on their stream. They were clipped at its start, by {:.0f} µs in all",
-      file, count, microseconds(removed)));
+  warnings.push_back(
+      fmt::format("{}: {} the next on the same stream. Each was clipped at its start, by {:.0f} µs in all",
+                  file, text::counted(count, "kernel overruns", "kernels overrun"), microseconds(removed)));
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ void StepReplay::write_report(std::ostream& out, const sweep::Outcome& outcome, 
   std::vector<results::Row> repeats = resumed_;
   repeats.insert(repeats.end(), outcome.first_rows.begin(), outcome.first_rows.end());
   write_replay_report(out, repeats, request_.top, format);
-  report::write_footnotes(out, report::run_warnings(outcome.first_rows), format);
+  report::write_footnotes(out, report::run_footnotes(outcome.first_rows, /*whole=*/false), format);
   out.flush();
 }
 

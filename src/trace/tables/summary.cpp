@@ -8,6 +8,7 @@
 #include <ostream>
 #include <utility>
 
+#include "text/plural.h"
 #include "trace/tables/node_timeline.h"
 #include "trace/tables/tables.h"
 
@@ -180,8 +181,8 @@ void write_side_by_side(std::ostream& out, const TableRequest& request) {
   const auto [a, a_steps] = read(request.path);
   const auto [b, b_steps] = read(request.other_path);
   if (a_steps != b_steps)
-    request.load.warn(fmt::format(
-        "A has {} steps and B has {}, so their totals cover different amounts of work", a_steps, b_steps));
+    request.load.warn(fmt::format("A has {} and B has {}, so their totals cover different amounts of work",
+                                  text::counted(a_steps, "step"), b_steps));
   NamedTables tables;
   for (std::size_t k = 0; k < kinds.size(); ++k)
     tables.emplace_back(kinds[k], request.order.applied_to(side_by_side(a[k], b[k])));
