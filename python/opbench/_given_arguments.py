@@ -12,6 +12,8 @@ from typing import Any
 
 import torch
 
+from ._host.call import Adapted
+
 
 def _save(tensor: torch.Tensor, path: Path) -> None:
     """NumPy lacks bfloat16 and the narrower types, which float32 holds exactly."""
@@ -66,16 +68,14 @@ class GivenArguments:
         self._constants[name := f"c{len(self._constants)}"] = value
         return name
 
-    def adapted(self, fn: Callable[..., object]) -> Callable[..., object]:
+    def adapted(self, fn: Callable[..., object]) -> Callable[..., object] | Adapted:
         """`fn` as a function of the config's arguments: itself, unless some cannot be written in a config."""
         parameters = ", ".join(f"v{index}" for index in range(len(self._variables)))
         if parameters == self._call:
             return fn
         # Compiled, since walking a nest of arguments at each call would take longer than a small operator.
-        wrapper: Callable[..., object] = eval(
-            f"lambda {parameters}: fn({self._call})", {"fn": fn, **self._constants}
-        )
-        return wrapper
+        wrap = eval(f"lambda fn, {', '.join(self._constants)}: lambda {parameters}: fn({self._call})", {})
+        return Adapted(fn, tuple(self._constants.values()), wrap)
 
     def described(self, on_cpu: bool) -> list[object]:
         """The config's `args`, as rows will show them. `on_cpu` says that the case runs there."""

@@ -3,7 +3,9 @@
 import ctypes
 import functools
 import html
+import inspect
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -13,6 +15,7 @@ import torch
 from . import _native
 from ._host import bridge, compiling, in_process, library, nesting
 from ._host.call import Call
+from ._program import with_options
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,14 @@ def _duration(milliseconds: float) -> str:
     return f"{milliseconds / size:#.3g}".rstrip(".") + f" {unit}"
 
 
+def _for_caller(warning: str) -> str:
+    """Leaves out each remedy that needs a flag for which `measure` has no option."""
+    seen, _, advice = warning.rpartition("; ")
+    flags = {"--" + name.replace("_", "-") for name in inspect.signature(measure).parameters}
+    remedies = [each for each in advice.split(", or ") if flags >= {*re.findall(r"--[\w-]+", each)}]
+    return with_options("; ".join(filter(None, [seen, ", or ".join(remedies)])) or warning)
+
+
 @functools.cache
 def _library() -> ctypes.PyDLL:
     return library.load(_native.library_dir(), bridge)
@@ -123,6 +134,6 @@ def measure(
     return Timings(
         forward=Timing(**result["forward"]),
         backward=Timing(**result["backward"]) if "backward" in result else None,
-        warnings=result["warnings"],
+        warnings=[_for_caller(warning) for warning in result["warnings"]],
         first_call_ms=result["first_call_ms"],
     )

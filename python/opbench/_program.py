@@ -2,7 +2,9 @@
 
 import codecs
 import os
+import re
 import selectors
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -45,6 +47,26 @@ def flags_for(options: Mapping[str, Option]) -> list[str]:
     return words
 
 
+def with_options(advice: str) -> str:
+    """Spells its flags as keyword options, in as many characters. A line with a command stays as it is."""
+
+    def spelled(found: re.Match[str]) -> str:
+        if not found["flag"]:
+            return found[0]
+        name, _, value = found["flag"].partition(" ")
+        name = name.replace("-", "_")
+        return f"{name}={value!r}" if value else f"`{name}`"
+
+    with_value = r"(?:malloc|metric|cache|exec-mode) [a-z_]+"
+    return re.sub(rf"opbench (?:\w+ )?-.*|(?<!\S)--(?P<flag>{with_value}|[a-z][a-z-]+)", spelled, advice)
+
+
+def _table_width() -> dict[str, str]:
+    """The program prints to a file, so it cannot see our terminal."""
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    return {"OPBENCH_WIDTH": str(shutil.get_terminal_size().columns)} if is_terminal else {}
+
+
 @dataclass(frozen=True)
 class Finished:
     ok: bool
@@ -84,7 +106,7 @@ def call(words: Sequence[str], config: str = "", selector: selectors.BaseSelecto
             stdin=given,
             stdout=output,
             stderr=subprocess.PIPE,
-            env={"OPBENCH_PYTHON": sys.executable, **os.environ},
+            env={"OPBENCH_PYTHON": sys.executable, **_table_width(), **os.environ},
             start_new_session=True,
         ) as program:
             assert program.stderr

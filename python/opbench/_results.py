@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._program import Finished, Option, call, flags_for
+from ._program import Finished, Option, call, flags_for, with_options
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """A table. It prints as the command line prints it."""
+    """A table. It prints as the command line prints it, but its advice names options in place of flags."""
 
     rows: list[dict[str, Any]]
     """The fields of --format json, for each case and pass. Times are milliseconds."""
@@ -27,7 +27,7 @@ class Results:
         return importlib.import_module("pandas").DataFrame(self.rows)
 
     def __repr__(self) -> str:
-        return self.text.rstrip()
+        return with_options(self.text.rstrip())
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(repr(self))}</pre>'

@@ -36,7 +36,7 @@ _module_numbers = itertools.count()
 
 
 @contextmanager
-def _importable(callables: Mapping[str, Callable[..., object]]) -> Iterator[dict[str, str]]:
+def _importable(callables: Mapping[str, object]) -> Iterator[dict[str, str]]:
     """Gives an operator's name for each callable. No name is used twice, since a worker may remember it."""
     module = types.ModuleType(f"_opbench_given_{next(_module_numbers)}")
     attributes = {name: f"callable_{index}_" for index, name in enumerate(callables)}

@@ -1,5 +1,6 @@
 """opbench.run, load and compare, and the pytest fixture."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -153,6 +154,47 @@ def test_compare_leaves_the_process_and_its_modules_as_they_were():
     assert [(row["pass"], row["status"]) for row in found.rows] == [("forward", "ok"), ("backward", "ok")]
     assert state() == before and len(os.listdir("/proc/self/fd")) == open_files
     assert layer.weight.dtype == torch.float32 and layer.weight.grad is None
+
+
+class Scaled(torch.nn.Linear):
+    calls = []  # Of the class, so that copies share it.
+
+    def forward(self, x, k=1, dtype=torch.float32):
+        self.calls.append((id(self), self.weight.dtype, dtype))
+        self.bias.data.add_(1)
+        return (super().forward(x) * k).to(dtype)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [lambda layer: layer, lambda layer: layer.forward, lambda layer: functools.partial(layer, k=2)],
+    ids=["module", "method", "partial"],
+)
+@pytest.mark.parametrize("kwargs", [{}, {"dtype": torch.bfloat16}])
+def test_a_module_is_copied_and_widened_however_it_is_called(form, kwargs):
+    layer = Scaled(4, 4)
+    bias = layer.bias.clone()
+    Scaled.calls.clear()
+    pair = {"a": form(layer), "b": form(layer)}
+    (row,) = api.compare(pair, torch.rand(2, 4), kwargs=kwargs, max_time=0.01, **QUICK).rows
+    assert row["check"] == "passed" and row["relative_error"] > 0
+    assert row["bytes"] >= 4 * (8 + 16 + 4), "the weights are not among the call's operands"
+    assert id(layer) not in {call[0] for call in Scaled.calls} and torch.equal(layer.bias, bias)
+    widened = {dtype for _, weights, dtype in Scaled.calls if weights == torch.float64}
+    assert widened == {torch.float64 if kwargs else torch.float32}
+
+
+def test_advice_is_in_the_callers_terms():
+    from opbench._measure import _for_caller
+
+    found = api.compare({"a": torch.neg, "b": torch.neg}, torch.rand(4), max_time=0.01, **QUICK)
+    assert "and passed" in repr(found) and "stored output" not in repr(found) and " --" not in repr(found)
+    command = "To see it again: bin/opbench ab --op f --malloc retain"
+    assert repr(api.Results([], f"raise --max-time, or use --malloc retain\n{command}")) == (
+        f"raise `max_time`, or use malloc='retain'\n{command}"
+    )
+    assert _for_caller("drift: it fell; use --warmup, or use --repeat") == "drift: it fell; use `warmup`"
+    assert _for_caller("alias: a; b; lower --threads") == "alias: a; b"
 
 
 def test_a_setting_holds_for_both_sides_of_its_case_and_is_gone_afterwards():

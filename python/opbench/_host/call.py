@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import sys
+import types
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from typing import Any
 import torch
 
 from . import compiling, kernel_names, nesting, sources, switches
-from .case import Case, split
+from .case import Case, split, widened_dtype
 
 Function = Callable[..., Any]
 
@@ -35,6 +36,15 @@ class Call:
         return tuple(nesting.held_tensors(self.holders, self.with_globals))
 
 
+@dataclass
+class Adapted:
+    """A callable that takes other arguments than its case has. `bind` prepares it, and only then wraps it."""
+
+    target: Function
+    constants: tuple[Any, ...]  # The arguments that the case lacks.
+    wrap: Callable[..., Function]  # Of the target and the constants.
+
+
 @contextlib.contextmanager
 def _default_dtype(dtype: torch.dtype) -> Iterator[None]:
     before = torch.get_default_dtype()
@@ -49,7 +59,7 @@ class _InFloat64(torch.overrides.TorchFunctionMode):
     """Code that asks for float32, as `x.float()` does, means to gain precision. A reference would lose it."""
 
     def __torch_function__(
-        self, func: Function, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+        self, func: Function, _types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
         def widened(value: Any) -> Any:
             return torch.float64 if value is torch.float32 and func is not torch.Tensor.view else value
@@ -125,16 +135,34 @@ def make_call(case: Case, log: compiling.CompileLog, target: Any, holders: tuple
     return call
 
 
-def bind(case: Case) -> Call:
-    log = compiling.log_for(case)
-    target = sources.find(case)
+def _prepared(case: Case, target: Any) -> tuple[Any, tuple[Any, ...]]:
+    """What the case calls, and what holds its weights."""
     if isinstance(target, type) and issubclass(target, torch.autograd.Function):
         target = target.apply
-    if case.build is None and not isinstance(target, type):
-        if isinstance(target, torch.nn.Module):
-            # It is the file's own, and later cases use it too.
-            target = build(case, functools.partial(copy.deepcopy, target))
-        return make_call(case, log, target, (target,) if isinstance(target, torch.nn.Module) else ())
-    args, kwargs = split(case.build or [])
-    built = build(case, functools.partial(target, *args, **kwargs))
-    return make_call(case, log, built, (built, nesting.tensors_in((args, kwargs))))
+    if case.build is not None or isinstance(target, type):
+        args, kwargs = split(case.build or [])
+        built = build(case, functools.partial(target, *args, **kwargs))
+        return built, (built, nesting.tensors_in((args, kwargs)))
+    if _is_of_module(target):
+        # It is the file's own, and later cases use it too.
+        target = build(case, functools.partial(copy.deepcopy, target))
+        return target, (target,)
+    if type(target) is functools.partial and _is_of_module(target.func):
+        function, holders = _prepared(case, target.func)
+        return functools.partial(function, *target.args, **target.keywords), holders
+    return target, ()
+
+
+def _is_of_module(target: Any) -> bool:
+    """Whether it is a module, or a method of one."""
+    return isinstance(target.__self__ if isinstance(target, types.MethodType) else target, torch.nn.Module)
+
+
+def bind(case: Case) -> Call:
+    log = compiling.log_for(case)
+    found = sources.find(case)
+    if not isinstance(found, Adapted):
+        return make_call(case, log, *_prepared(case, found))
+    target, holders = _prepared(case, found.target)
+    constants = map(widened_dtype, found.constants) if case.reference else found.constants
+    return make_call(case, log, found.wrap(target, *constants), holders)

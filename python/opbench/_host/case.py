@@ -46,6 +46,11 @@ def split(pairs: Pairs) -> tuple[tuple[Any, ...], dict[str, Any]]:
     return tuple(value for name, value in pairs if not name), {name: value for name, value in pairs if name}
 
 
+def widened_dtype(value: Any) -> Any:
+    """An argument as the float64 reference gets it."""
+    return torch.float64 if isinstance(value, torch.dtype) and value.is_floating_point else value
+
+
 def _value(written: Any, tensors: Sequence[torch.Tensor], widen: bool) -> Any:
     match written:
         case list():
@@ -62,8 +67,7 @@ def _value(written: Any, tensors: Sequence[torch.Tensor], widen: bool) -> Any:
             return torch.device(name)
         case {"torch": name}:
             constant = vars(torch).get(name.removeprefix("torch."))
-            if widen and isinstance(constant, torch.dtype) and constant.is_floating_point:
-                return torch.float64
+            constant = widened_dtype(constant) if widen else constant
             return (
                 constant if isinstance(constant, torch.dtype | torch.layout | torch.memory_format) else name
             )

@@ -96,9 +96,10 @@ class CompileLog:
         elif not self.graphs and (self.must_compile or self.counts["frames", "total"]):
             eager = "torch.compile made no graph" + (f" ({reasons[0]})" if reasons else "")
         elif reasons:
-            breaks = f"torch.compile made {self.graphs} graph(s), and stopped at: {reasons[0]}"
+            graphs = "1 graph" if self.graphs == 1 else f"{self.graphs} graphs"
+            breaks = f"torch.compile made {graphs}, and stopped at: {reasons[0]}"
         if self.late_compilations:
-            late = f"{self.late_compilations} call(s) after the first were compiled again, which was timed"
+            late = f"compiling was timed in {self.late_compilations} of the calls after the first"
         return eager, breaks, late
 
 
