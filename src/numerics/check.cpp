@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <random>
+#include <ranges>
 
 namespace opbench::numerics {
 namespace {
@@ -43,6 +44,26 @@ void leave_out_unshared(Evaluated& reference, Evaluated& actual) {
   };
   leave_out(reference, actual, {});
   leave_out(actual, reference, actual.declared);
+}
+
+/// A gradient is named by its operand's place, and two operators may hold one operand in different places: a
+/// built-in module's weight is an argument, and a Python module's is state. Where the names differ, each
+/// gradient takes that of the reference's next one of its shape, which is how they got the same weights.
+void name_gradients_alike(const Evaluated& reference, Evaluated& actual) {
+  const auto is_gradient = [](const TensorFile& tensor) { return tensor.pass == Pass::backward; };
+  std::vector<TensorFile> unpaired;
+  std::ranges::copy_if(reference.tensors, std::back_inserter(unpaired), is_gradient);
+  auto own = actual.tensors | std::views::filter(is_gradient);
+  const auto name = &TensorFile::name;
+  const auto shape = &TensorFile::shape;
+  if (std::ranges::equal(own, unpaired, {}, name, name) ||
+      !std::ranges::is_permutation(own, unpaired, {}, shape, shape))
+    return;
+  for (TensorFile& gradient : own) {
+    const auto twin = std::ranges::find(unpaired, gradient.shape, shape);
+    gradient.name = twin->name;
+    unpaired.erase(twin);
+  }
 }
 
 /// The trials of one suspect, and what they have shown so far.
@@ -227,6 +248,7 @@ class Hearing {
     if (auto fault = misconduct(actual)) return mismatch(std::move(*fault));
     if (!reference) return {};
     leave_out_unshared(*reference, actual);
+    if (standard_.is_baseline()) name_gradients_alike(*reference, actual);
     // A side must not loosen its own tolerance by holding some coarse tensor.
     const std::string& precision = standard_.own().precision;
     (has_the_baselines_arguments() ? actual : *reference).precision = precision;

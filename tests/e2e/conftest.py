@@ -1,11 +1,15 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+# A shell's background job ignores Ctrl-C, and so would the tests of it and all that they start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPBENCH_BUILD", ROOT / "build")).resolve()

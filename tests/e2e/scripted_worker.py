@@ -37,7 +37,7 @@ with open("requests.log", "a", buffering=1) as log:
             json.dumps({"side": os.environ.get("SIDE"), "pid": os.getpid(), "kind": kind, **request}) + "\n"
         )
         if kind == "hello":
-            reply = {"protocol": 2}
+            reply = {"protocol": 2, "device": "cpu"}
         elif kind == "resolve":
             reply = []
         elif kind == "stage":

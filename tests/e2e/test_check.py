@@ -224,7 +224,8 @@ def test_a_stored_mismatch_fails_whatever_reads_it(opbench):
     opbench(*call, "--check", "--output", "good.json")
     opbench(*call, "--check", "--rtol", 1e-12, "--output", "bad.json", status=1)
     loose = ["--threshold", "1000000%"]
-    assert opbench.json("compare", "good.json", "bad.json", *loose, status=1)[0]["note"] == "newly mismatches"
+    (row,) = opbench.json("compare", "good.json", "bad.json", *loose, status=1)
+    assert row["note"].startswith("newly mismatches: output_0: relative error")
     opbench("compare", "bad.json", "bad.json", *loose)
     assert "mismatches" in opbench("merge", "bad.json", "-o", "merged.json", status=1).stderr
     assert "mismatched" in opbench(*call, "--resume", "bad.json", status=1).stderr

@@ -73,9 +73,10 @@ void adapt_to_cpu(Call& call) {
                                 "pin_memory",
                                 "_flash_attention_forward",
                                 "_efficient_attention"};
-  if (std::ranges::any_of(gpu_only, [&](const char* part) { return name.find(part) != std::string::npos; })) {
+  const auto is_named = [&](const char* part) { return name.find(part) != std::string::npos; };
+  // A recurrent module asks that question on any device.
+  if (name != "cudnn_is_acceptable" && std::ranges::any_of(gpu_only, is_named))
     call.obstacle = "it has no CPU kernel";
-  }
   for (Argument& argument : call.arguments) {
     if (argument.name == "pin_memory" && argument.value.as<bool>() != nullptr) argument.value = {false};
   }
