@@ -15,6 +15,7 @@
 #include "os/process.h"
 #include "protocol/channel.h"
 #include "protocol/version.h"
+#include "text/plural.h"
 
 namespace opbench::client {
 namespace {
@@ -87,9 +88,12 @@ class Worker::Connection {
   }
 
   /// A worker exits when its requests end. A profiler that it runs under may take long to save its buffers.
-  void await_exit() {
+  void dismiss() {
     shutdown(channel_.descriptor(), SHUT_WR);
     set_paused(false);
+  }
+  void await_exit() {
+    dismiss();
     await(std::chrono::minutes(2));
   }
 
@@ -159,8 +163,8 @@ void Worker::stop() {
 }
 
 void Worker::replace() {
+  if (connection_) connection_->dismiss();
   loading_ = std::make_unique<Connection>(options_);
-  stop();
 }
 
 void Worker::pause() {
@@ -171,6 +175,7 @@ void Worker::start() {
   const auto refuse = [&](const std::string& reason) {
     return InputError(fmt::format("{} cannot start: {}", text::shell_command(options_.command()), reason));
   };
+  if (loading_) stop();
   // Loading libtorch from a network file system can take minutes, which is no case's fault.
   const Seconds patience(std::max(options_.timeout.value_or(0), 600.0));
   for (int attempts_left = 3; !connection_;) {
@@ -216,9 +221,8 @@ void Worker::name_oversubscription(protocol::Measurement& measurement) const {
                       : setup.pin.empty() ? "this process's affinity"
                                           : "--pin";
   std::erase_if(measurement.warnings, [](const auto& warning) { return warning.is("busy machine"); });
-  measurement.warnings.push_back(
-      {"oversubscribed",
-       fmt::format("{} threads share the {:g} CPU(s) that {} allows", threads, cpus, limit)});
+  measurement.warnings.push_back({"oversubscribed", fmt::format("{} threads share the {} that {} allows",
+                                                                threads, text::counted(cpus, "CPU"), limit)});
 }
 
 Json Worker::exchange(const std::string& line, bool limited, const std::string& subject) try {

@@ -67,7 +67,8 @@ class Worker {
 
   /// Lets the process exit and awaits it. The next request gets a fresh one.
   void stop();
-  /// As `stop`, but the fresh process is begun at once and not awaited, so that two can load together.
+  /// Lets the process exit and begins a fresh one. `start` must follow, and awaits both, so that several
+  /// workers can exit and load together.
   void replace();
   /// Returns when a process is ready for requests.
   void start();

@@ -10,7 +10,7 @@
 //
 // Timing A and then B fails, because the same code runs at different speeds for three reasons:
 //
-// - The machine's speed changes from moment to moment. So the sides take very short *turns* in random order,
+// - The machine's speed changes from moment to moment. So the sides take very short *turns*, alternately,
 //   and a time is compared only with that of the neighbouring turn (sides.h).
 // - Where tensors lie in memory decides how they fall in the caches. So inputs are made again and again, at
 //   random addresses.

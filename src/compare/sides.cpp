@@ -42,8 +42,11 @@ constexpr int least_use_per_staging = 2;
 constexpr Seconds longest_charged_loading(0.25);
 
 /// Adds one allocation's turns to a side's. False if the clock changed, so that they cannot be used.
-bool add_turns(SideTurns& side, const protocol::Measurement& measurement, protocol::Pass pass,
-               std::size_t count, std::size_t samples_a_turn) {
+///
+/// A turn has a neighbour on either hand, and is paired with both: of A1 B1 A2 B2, the pairs are A1 B1, A2 B1
+/// and A2 B2. So each side comes first equally often, and a machine that slows or speeds up favours neither.
+bool add_turns(SideTurns& side, bool went_first, const protocol::Measurement& measurement,
+               protocol::Pass pass, std::size_t count, std::size_t samples_a_turn) {
   for (const protocol::Warning& warning : measurement.warnings) keep_if_new(side.warnings, warning);
   if (measurement.attention_backend) side.attention_backend = measurement.attention_backend;
   side.first_call_ms = std::max(side.first_call_ms, measurement.first_call_ms);
@@ -51,9 +54,11 @@ bool add_turns(SideTurns& side, const protocol::Measurement& measurement, protoc
   if (std::exchange(side.clock, measured.metric) != measured.metric ||
       measured.samples().size() != count * samples_a_turn)
     return false;
-  for (std::size_t turn = 0; turn < count; ++turn)
+  for (std::size_t pair = 0; pair < 2 * count - 1; ++pair) {
+    const std::size_t turn = (pair + (went_first ? 1 : 0)) / 2;
     side.times.push_back(
         stats::median(std::span(measured.samples()).subspan(turn * samples_a_turn, samples_a_turn)));
+  }
   return true;
 }
 
@@ -226,7 +231,8 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     if (!both_ran()) return without_times();
     bool one_clock = true;
     for (const std::size_t side : {side_a, side_b})
-      one_clock &= add_turns(turns[side], measured[side], stages[side].pass, count, turn.samples);
+      one_clock &= add_turns(turns[side], side == order.front(), measured[side], stages[side].pass, count,
+                             turn.samples);
     if (!one_clock || turns[side_a].clock != turns[side_b].clock) return without_times();
   }
   round.turns += used();

@@ -24,7 +24,7 @@ struct SideTurns {
   bool has_pass = true;
   std::string error;
   protocol::Clock clock = protocol::Clock::host;
-  std::vector<double> times;  ///< The median of each turn. The sides' n-th turns were neighbours.
+  std::vector<double> times;  ///< Each is a turn's median. The sides' n-th times are of neighbouring turns.
   std::vector<protocol::Warning> warnings;
   std::optional<std::string> attention_backend;
   std::optional<double> first_call_ms;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -54,6 +53,15 @@ double robust_variance(std::vector<double> values) {
   return std::pow(deviations_in_sigma * median(values), 2);
 }
 
+/// Nearly as precise as the mean where turns scatter evenly, and as deaf as the median to interrupted ones.
+double interquartile_mean(std::span<const double> all) {
+  std::vector<double> values(all.begin(), all.end());
+  std::ranges::sort(values);
+  const auto cut = (std::ssize(values) + 1) / 4;
+  return std::accumulate(values.begin() + cut, values.end() - cut, 0.0) /
+         static_cast<double>(std::ssize(values) - 2 * cut);
+}
+
 }  // namespace
 
 void Rounds::add(std::span<const TurnPair> turns) {
@@ -62,12 +70,13 @@ void Rounds::add(std::span<const TurnPair> turns) {
     logs.push_back(std::log(turn.b / turn.a));
     a_times.push_back(turn.a);
   }
-  log_ratios_.push_back(median(logs));
+  log_ratios_.push_back(interquartile_mean(logs));
   a_times_.push_back(median(a_times));
-  // The median of n normal values has pi / 2 times the variance of their mean.
-  if (logs.size() >= fewest)
-    turn_variances_.push_back(std::numbers::pi / 2 * robust_variance(logs) /
-                              static_cast<double>(logs.size()));
+  // The mean of two independent halves varies as much as half their difference does.
+  if (const std::span all(logs); all.size() >= 2) {
+    const std::size_t half = all.size() / 2;
+    half_gaps_.push_back((interquartile_mean(all.first(half)) - interquartile_mean(all.subspan(half))) / 2);
+  }
   if (size() >= tested_at_ + std::max<std::size_t>(tested_at_ / 4, 1))
     tested_before_ = std::exchange(tested_at_, size());
 }
@@ -96,8 +105,8 @@ TurnPair Rounds::times() const {
 double Rounds::scatter_of_turns() const {
   // Both variances are rough, and their difference more so.
   constexpr double most = 8;
-  if (turn_variances_.size() < fewest) return 1;
-  const double of_turns = median(turn_variances_), of_the_rest = robust_variance(log_ratios_) - of_turns;
+  if (half_gaps_.size() < fewest) return 1;
+  const double of_turns = robust_variance(half_gaps_), of_the_rest = robust_variance(log_ratios_) - of_turns;
   return of_turns >= most * of_the_rest ? most : of_turns / of_the_rest;
 }
 

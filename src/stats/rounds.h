@@ -17,8 +17,8 @@ struct TurnPair {
 /// The evidence of a live comparison, and the test of it.
 ///
 /// A process keeps its memory layout for life, so the turns of the same workers are not independent. Each
-/// round, with its fresh workers, is therefore one observation: the median of log(B / A) over its turns. The
-/// ratio is the trimmed mean of the observations, with Tukey and McLaughlin's interval.
+/// round, with its fresh workers, is therefore one observation: the mean of the middle half of log(B / A)
+/// over its turns. The ratio is the trimmed mean of the observations, with Tukey and McLaughlin's interval.
 ///
 /// To stop as soon as the answer is clear, the interval is tested between rounds. Each test is another
 /// chance of a false alarm, so testing each time at the full error rate would in the end always raise one.
@@ -63,7 +63,7 @@ class Rounds {
 
   double threshold_, error_rate_;
   std::vector<double> log_ratios_, a_times_;
-  std::vector<double> turn_variances_;  ///< Of the observations that had enough turns to tell.
+  std::vector<double> half_gaps_;  ///< Half the difference between the first and second half of each round.
   std::size_t tested_at_ = fewest - 1, tested_before_ = fewest - 1;  ///< The rounds of the last two tests.
 };
 

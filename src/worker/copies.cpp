@@ -13,6 +13,7 @@
 #include "ops/hosted/object.h"
 #include "os/process.h"
 #include "protocol/channel.h"
+#include "runtime/inputs/shared_values.h"
 
 namespace opbench::worker {
 namespace {
@@ -37,34 +38,40 @@ void tell_python(const char* function) {
   _exit(status);
 }
 
-/// The copy is a grandchild whose parent exits at once. opbench then adopts it, and can pause it, await it
-/// and learn how it died, as with any worker. Returns its id, or nothing if there is none.
+/// Forks a grandchild whose parent exits at once. opbench then adopts it, and can pause it, await it and
+/// learn how it died, as with any worker. It calls `run`, which must not return. Gives its id, or -1.
+///
+/// The process in between borrows this one's memory, since copying and freeing a second set of page tables
+/// would take a fifth of a round.
+pid_t fork_orphan(const std::function<void()>& run) {
+  volatile pid_t orphan = -1;
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  const pid_t parent = vfork();
+  if (parent == 0) {
+    const pid_t child = fork();
+    if (child == 0) run();
+    if (child > 0 && setpgid(child, child) == 0) orphan = child;
+    _exit(0);
+  }
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  if (parent > 0) waitpid(parent, nullptr, 0);
+  return orphan;
+}
+
+/// Its id, or nothing if there is none.
 std::string make_copy(std::vector<os::Descriptor> given, const std::function<int()>& serve) {
-  auto [id, id_writer] = os::make_pipe();
   if (hosted::is_hosted()) hosted::bridge().call("before_fork");
   std::fflush(nullptr);
   tell_python("PyOS_BeforeFork");
-  const pid_t parent = fork();
-  if (parent == 0) {
-    const pid_t copy = fork();
-    if (copy == 0) {
-      id = os::Descriptor();
-      id_writer = os::Descriptor();
-      run_as_copy(std::move(given), serve);
-    }
-    _exit(copy > 0 && setpgid(copy, copy) == 0 && id_writer.write_all(std::to_string(copy)) ? 0 : 1);
-  }
+  const pid_t copy = fork_orphan([&] { run_as_copy(std::move(given), serve); });
   tell_python("PyOS_AfterFork_Parent");
-  id_writer = os::Descriptor();
-  if (parent > 0) waitpid(parent, nullptr, 0);
-  std::string text;
-  id.read_some(text);
-  return text;
+  return copy > 0 ? std::to_string(copy) : "";
 }
 
 }  // namespace
 
 int serve_copies(const std::function<int()>& serve) {
+  inputs::share_values_between_copies();
   const protocol::Channel requests{os::Descriptor(os::Process::channel_number)};
   for (auto given = requests.receive_descriptors(); given.size() == 2; given = requests.receive_descriptors())
     requests.send(make_copy(std::move(given), serve));

@@ -16,6 +16,7 @@
 
 #include "runtime/inputs/dtype.h"
 #include "runtime/inputs/npy.h"
+#include "runtime/inputs/shared_values.h"
 #include "text/error.h"
 #include "text/strings.h"
 
@@ -114,6 +115,13 @@ struct Filler {
   /// A random complex number gets two random parts.
   at::Tensor parts() const { return tensor.is_complex() ? at::view_as_real(tensor) : tensor; }
 
+  /// For the two fills that large inputs have.
+  void generate_shared(const char* kind, double first, double second,
+                       const std::function<void()>& make) const {
+    generate_once(text::concat(kind, ' ', tensor.scalar_type(), ' ', std::hexfloat, first, ' ', second),
+                  {static_cast<std::byte*>(tensor.data_ptr()), tensor.nbytes()}, random, make);
+  }
+
   void operator()(const fill::Default& /*fill*/) const {
     std::visit(*this, default_fill(tensor.scalar_type(), tensor.dim() == 0));
   }
@@ -126,18 +134,22 @@ struct Filler {
     const double low = to_real(fill.low), high = to_real(fill.high);
     // Anything above this could round up to `high`.
     const double top = std::max(low, high - std::ldexp(std::abs(high), -precision_of(tensor.scalar_type())));
-    generate(parts(), [&](std::int64_t) {
-      const double value = low + (high - low) * random.unit();
-      return value < top ? value : top;
+    generate_shared("uniform", low, high, [&] {
+      generate(parts(), [&](std::int64_t) {
+        const double value = low + (high - low) * random.unit();
+        return value < top ? value : top;
+      });
     });
   }
 
   void operator()(const fill::Normal& fill) const {
-    if (parts().scalar_type() != c10::kDouble) {
-      return generate_chunks<double>(
-          parts(), [&](std::span<double> chunk, std::int64_t) { draw_normal_floats(chunk, fill, random); });
-    }
-    generate(parts(), [&](std::int64_t) { return fill.mean + fill.std * random.normal(); });
+    generate_shared("normal", fill.mean, fill.std, [&] {
+      if (parts().scalar_type() != c10::kDouble) {
+        return generate_chunks<double>(
+            parts(), [&](std::span<double> chunk, std::int64_t) { draw_normal_floats(chunk, fill, random); });
+      }
+      generate(parts(), [&](std::int64_t) { return fill.mean + fill.std * random.normal(); });
+    });
   }
 
   void operator()(const fill::Constant& fill) const { (*this)(fill::Range{fill.value, false}); }

@@ -1,0 +1,48 @@
+#include "runtime/inputs/shared_values.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <tuple>
+
+#include "text/strings.h"
+
+namespace opbench::inputs {
+namespace {
+
+constexpr std::size_t least_shared = 64 << 10, most_in_all = 512 << 20;
+
+int shared_file = -1;
+
+/// Stands before its values in the file. It is written after them, so a killed copy leaves no half of one.
+struct SharedRecord {
+  std::size_t key = 0, size = 0;
+  Random afterwards{0};
+};
+
+}  // namespace
+
+void share_values_between_copies() { shared_file = memfd_create("opbench-values", MFD_CLOEXEC); }
+
+void generate_once(const std::string& recipe, std::span<std::byte> bytes, Random& random,
+                   const std::function<void()>& generate) {
+  if (shared_file < 0 || bytes.size() < least_shared) return generate();
+  const std::size_t key =
+      std::hash<std::string>()(text::concat(recipe, ' ', bytes.size(), ' ', Random(random).next()));
+  constexpr auto header = static_cast<off_t>(sizeof(SharedRecord));
+  off_t at = 0;
+  for (SharedRecord record; pread(shared_file, &record, header, at) == header && record.size > 0;
+       at += header + static_cast<off_t>(record.size)) {
+    if (record.key != key || pread(shared_file, bytes.data(), bytes.size(), at + header) != std::ssize(bytes))
+      continue;
+    random = record.afterwards;
+    return;
+  }
+  generate();
+  const SharedRecord record{key, bytes.size(), random};
+  if (at + bytes.size() <= most_in_all && ftruncate(shared_file, at) == 0 &&
+      pwrite(shared_file, bytes.data(), bytes.size(), at + header) == std::ssize(bytes))
+    std::ignore = pwrite(shared_file, &record, header, at);
+}
+
+}  // namespace opbench::inputs
