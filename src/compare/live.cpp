@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -159,7 +160,8 @@ class Comparer {
 };
 
 /// Says what would close the verdicts that time left open.
-std::optional<std::string> advice_on_open_verdicts(const ComparisonReport& found) {
+std::optional<std::string> advice_on_open_verdicts(const ComparisonReport& found, Seconds each,
+                                                   std::size_t cases) {
   std::size_t open = 0, too_near = 0;
   double more_ms = 0;
   for (const Comparison& row : found.rows) {
@@ -171,11 +173,13 @@ std::optional<std::string> advice_on_open_verdicts(const ComparisonReport& found
   if (open == 0) return std::nullopt;
   std::string advice = fmt::format("Time ran out with {} open.", text::counted(open, "verdict"));
   if (too_near < open) {
-    advice += fmt::format(" About {} more in all would close {}: raise --max-time.",
+    const Seconds enough = each + Milliseconds(more_ms) / cases;
+    advice += fmt::format(" About {} more in all would close {}: raise --max-time to {:.0f}.",
                           text::duration(Milliseconds(more_ms)),
                           too_near > 0 ? std::to_string(open - too_near)
                           : open == 1  ? "it"
-                                       : "them");
+                                       : "them",
+                          std::ceil(enough.count()));
   }
   if (too_near > 0)
     advice += fmt::format(" Closing {} would take over 100 times as long: change --threshold.",
@@ -216,8 +220,8 @@ report::Facts describe_sides(Sides& sides, const protocol::Settings& settings) {
   return facts;
 }
 
-/// What a table of variants needs beside it in a pull request, where the log is not seen.
-std::string where_measured(Sides& sides) {
+/// What a table needs beside it in a pull request, where the log is not seen.
+std::string where_measured(Sides& sides, bool has_variants) {
   const auto conditions = [&](std::size_t side) {
     const client::Worker& worker = sides.worker(side);
     return fmt::format("on {}, with PyTorch {} and {}", worker.info().device_name,
@@ -225,8 +229,9 @@ std::string where_measured(Sides& sides) {
                        text::counted(worker.options().setup.threads, "thread"));
   };
   const std::string a = conditions(side_a), b = conditions(side_b);
-  return a == b ? fmt::format("Measured {}.", a)
-                : fmt::format("The baseline was measured {}, and the variants {}.", a, b);
+  if (a == b) return fmt::format("Measured {}.", a);
+  return has_variants ? fmt::format("The baseline was measured {}, and the variants {}.", a, b)
+                      : fmt::format("A was measured {}, and B {}.", a, b);
 }
 
 }  // namespace
@@ -241,12 +246,13 @@ ComparisonReport compare_live(const Lineup& lineup, const LiveOptions& options) 
       .notes = lineup.notes,
       .checks = options.check,
       .fast_p = options.fast_p};
-  if (lineup.has_variants()) found.notes.push_back(where_measured(sides));
+  found.notes.push_back(where_measured(sides, lineup.has_variants()));
   for (const auto& [name, fact] : found.facts) spdlog::info("{}: {}", name, report::readable(fact, {}));
   Comparer comparer(lineup, options);
   try {
     comparer.run(sides, [&] { options.on_progress(comparer.with_rows(found, "unfinished")); });
-    if (const auto advice = advice_on_open_verdicts(comparer.with_rows(found, "")))
+    if (const auto advice = advice_on_open_verdicts(comparer.with_rows(found, ""),
+                                                    Seconds(options.settings.max_time), lineup.cases.size()))
       found.notes.push_back(*advice);
   } catch (const os::Interrupted&) {
     found.interrupted = true;

@@ -50,8 +50,8 @@ Facts case_totals(const std::set<const results::CaseRuns*>& cases) {
     failed += runs->trouble() != nullptr && is_failure(runs->trouble()->status) ? 1 : 0;
     warned += runs->warnings().empty() ? 0 : 1;
   }
-  return {{"cases", std::to_string(cases.size())},
-          {"operators", std::to_string(operators.size())},
+  return {{cases.size() == 1 ? "case" : "cases", std::to_string(cases.size())},
+          {operators.size() == 1 ? "operator" : "operators", std::to_string(operators.size())},
           {"failed", std::to_string(failed)},
           {"with warnings", std::to_string(warned)}};
 }

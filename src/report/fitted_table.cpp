@@ -102,10 +102,9 @@ class FittedTable {
     }
     if (headed && (rows_ > 1 || !fits(roomy_text))) say_shared_once();
     if (!fits(SIZE_MAX)) move_remarks_wider_than(short_remark);
-    if (!fits(SIZE_MAX) && operators_repeat()) make_operators_headings();
+    if (!fits(SIZE_MAX) && (operators_repeat() || operators_leave_no_room())) make_operators_headings();
     if (!fits(roomy_text)) leave_out(Role::detail);
     if (!fits(readable_text)) move_remarks_wider_than(0);
-    if (!fits(readable_text) && has_long_operator()) make_operators_headings();
     if (!fits(readable_text)) leave_out(Role::extra);
     if (!fits(narrowest_text)) make_operators_headings();
   }
@@ -181,9 +180,17 @@ class FittedTable {
     });
   }
 
-  bool has_long_operator() const {
-    return std::ranges::any_of(
-        columns_, [](const ShownColumn& each) { return each.is_operator && each.width > readable_text; });
+  /// Whether a long name would not fit even beside the columns that must stay.
+  bool operators_leave_no_room() const {
+    std::size_t needed = 0;
+    bool is_long = false;
+    for (const ShownColumn& column : columns_) {
+      const bool may_go =
+          column.role == Role::detail || column.role == Role::extra || column.role == Role::remark;
+      if (!may_go) needed += column.width_if_text_gets(readable_text) + column_gap;
+      is_long |= column.is_operator && column.width > readable_text;
+    }
+    return is_long && needed > terminal_.width + column_gap;
   }
 
   void make_operators_headings() {

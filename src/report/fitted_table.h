@@ -12,10 +12,9 @@
 // table, and the rest above it. Then these steps are taken in turn, each only if the table is still too wide:
 //
 //   1. Long remarks go on a line under their row.
-//   2. Operators become headings over their rows, if that saves repeating them.
-//   3. Columns of Role::detail are left out, then short remarks go under their rows too, then long names of
-//      operators become headings, and then columns of Role::extra are left out. A line under the table names
-//      what is missing.
+//   2. Operators become headings over their rows, if that saves repeating them or nothing else makes room.
+//   3. Columns of Role::detail are left out, then short remarks go under their rows too, and then columns of
+//      Role::extra are left out. A line under the table names what is missing.
 //   4. Text wraps within its column. Numbers never do, and operators become headings instead.
 //   5. The columns are dealt into several tables, each of which begins with the rows' names.
 namespace opbench::report {

@@ -56,5 +56,5 @@ def test_an_open_verdict_says_what_would_close_it(opbench, worker):
     done = opbench(*command, "--output", "ab.json")
     (row,) = json.loads((opbench.folder / "ab.json").read_text())
     assert row["verdict"] == "inconclusive" and row["more_time_ms"] > 0
-    assert "more in all would close them" in done.stdout
+    assert "more in all would close it: raise --max-time to " in done.stdout
     assert "over 100 times as long" in opbench(*command, "--threshold", "0").stdout

@@ -114,6 +114,11 @@ def test_verdicts_are_coloured_unless_no_color_is_set(opbench, sweep, worker):
     assert f"{GREEN} 2.00×" in text and f"{RED}0.500×" in text
 
 
+def test_ab_says_how_its_sides_differ(opbench, worker):
+    flags = ("--worker", worker, "--max-time", 0.02, "--b-threads", 2, "--op", "plain", "float32[1]")
+    assert re.search(r"A was measured on .* 1 thread, and B on .* 2 threads", opbench("ab", *flags).stdout)
+
+
 def test_the_log_obeys_no_color(opbench):
     for colour in (True, False):
         text = on_terminal(opbench, 80, "report", "absent.json", status=2, colour=colour, stream="stderr")

@@ -85,6 +85,14 @@ TEST(FittedTable, AnOperatorsNameIsNeverSplit) {
   EXPECT_THAT(fitted(table, 30), testing::HasSubstr("\naten::gelu_backward\none two three four five\n"));
 }
 
+TEST(FittedTable, ALongNameStaysInItsRowIfAnExtraCanGo) {
+  const std::string name(30, 'x');
+  const Table table{.columns = {{"op_name", "op"}, {"n", "n"}, {"rate", "rate", Unit::plain, Role::extra}},
+                    .rows = {{name, 1.0, 2.0}, {"mm"s, 3.0, 4.0}}};
+  EXPECT_THAT(fitted(table, 33), testing::HasSubstr(name + "  1\n"));
+  EXPECT_THAT(fitted(table, 32), testing::HasSubstr(name + "\n1     2\n"));
+}
+
 TEST(CaseLabels, AxesThatTwoCasesShareNameNeither) {
   Table table{.columns = {{"op_name", "op"}, {"arguments", "arguments"}, {"axis.N"}},
               .rows = {{"mm"s, "a[1]"s}, {"mm"s, "b[1]"s}, {"mm"s, "a[2]"s}, {"add"s, "a[1]"s}}};

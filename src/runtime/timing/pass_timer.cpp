@@ -214,9 +214,10 @@ std::vector<protocol::Warning> PassTimer::warnings(protocol::Pass pass) {
   constexpr Milliseconds cost_of_fault(0.001);
   if (const double faults = result_.page_faults.value_or(0);
       faults >= 8 && faults * cost_of_fault > 0.05 * typical) {
-    found.push_back({"page faults",
-                     text::concat("a call takes ", std::llround(faults),
-                                  ", so the time includes the operating system's work of mapping memory")});
+    found.push_back(
+        {"page faults",
+         text::concat("a call takes ", std::llround(faults),
+                      " of them, so the time includes the operating system's work of mapping memory")});
   }
   if (device_.asynchronous()) append(found, gpu_warnings(result_, *sampler_, settings_, device_.overheads()));
   if (pass == protocol::Pass::forward) return found;

@@ -72,7 +72,8 @@ Table tabulate(const Timeline& timeline, SpanKind first_kind, SpanKind last_kind
     }
   }
   const bool timed = timeline.timed;
-  Table table{{{"name", title},
+  // The name of a kernel or a label may be as long as a paragraph, and has to wrap.
+  Table table{{{"name", title, Unit::plain, std::string_view(title) == "operator" ? Role::name : Role::plain},
                {"shapes", "input shapes"},
                {"count", "count"},
                {"nested", "in itself", Unit::plain, Role::detail},
