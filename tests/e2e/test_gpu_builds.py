@@ -126,7 +126,7 @@ def prove(bundle, folder, *flags):
 
 
 def table_rows(section, cells):
-    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("|")]
+    rows = [line[2:-2].split(" | ") for line in section.splitlines() if line.startswith("|")]
     return [row for row in rows if len(row) == cells][2:]
 
 
