@@ -1,7 +1,6 @@
 """`opbench ab` for callables of this process."""
 
 import json
-import re
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -55,14 +54,6 @@ class Comparison(Results):
         return AssertionError(f"the {row['pass']} pass of {row['variant']} {what}\n\n{self}")
 
 
-def _without_note_on_inputs(text: str) -> str:
-    """Every call gets the caller's values, so each variant would have this note, and nothing removes it."""
-    entries = re.split(r"\n(?! )", text)  # A wrapped line goes on with an indent.
-    return "\n".join(
-        each for each in entries if "a stored output would not be found" not in " ".join(each.split())
-    )
-
-
 def compare(
     callables: Mapping[str, Callable[..., object]],
     *args: object,
@@ -88,4 +79,4 @@ def compare(
         finished = serve("ab", callables, args, kwargs, {**options, "output": rows})
         if not rows.exists():
             raise finished.error()
-        return Comparison(json.loads(rows.read_bytes()), _without_note_on_inputs(finished.output))
+        return Comparison(json.loads(rows.read_bytes()), finished.output)

@@ -16,6 +16,7 @@
 #include "report/cell_text.h"
 #include "report/fields.h"
 #include "report/warnings.h"
+#include "text/units.h"
 
 namespace opbench::compare {
 namespace {

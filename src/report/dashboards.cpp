@@ -128,6 +128,7 @@ void write_pytorch_records(std::ostream& out, const CaseTable& cases) {
     context["input_config"] = spec::describe(subject.config);
     const auto& inputs = benchmark.timing.rows.front()->measurement.inputs;
     std::vector<double> medians;
+    medians.reserve(benchmark.timing.runs.size());
     for (const stats::Summary& run : benchmark.timing.runs) medians.push_back(run.median * us_in_ms);
     Json record = Json::object();
     record["benchmark"] = {{"name", "opbench"},

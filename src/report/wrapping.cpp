@@ -35,7 +35,8 @@ Break break_before(std::string_view text, std::size_t at) {
 /// The bytes of `text` that go on its first line.
 std::size_t first_line_size(std::string_view text, std::size_t width) {
   const auto after_character = [&](std::size_t at) {
-    while (++at < text.size() && (text[at] & 0xc0) == 0x80) continue;
+    ++at;
+    while (at < text.size() && (text[at] & 0xc0) == 0x80) ++at;
     return at;
   };
   std::size_t best = after_character(0), used = 0;
@@ -80,7 +81,8 @@ std::vector<std::string> wrapped_sentence(std::string_view text, std::size_t wid
   if (display_width(text) <= width) return {std::string(text)};
   const std::string indent = "  ";
   const std::size_t command = command_start(text);
-  std::vector<std::string> lines = wrapped(text::trim(text.substr(0, command)), width - std::min(width, indent.size()));
+  std::vector<std::string> lines =
+      wrapped(text::trim(text.substr(0, command)), width - std::min(width, indent.size()));
   if (command < text.size()) lines.emplace_back(text.substr(command));
   for (std::size_t i = 1; i < lines.size(); ++i) lines[i].insert(0, indent);
   return lines;

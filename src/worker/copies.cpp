@@ -45,7 +45,7 @@ void tell_python(const char* function) {
 /// would take a fifth of a round.
 pid_t fork_orphan(const std::function<void()>& run) {
   volatile pid_t orphan = -1;
-  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  // NOLINTBEGIN(bugprone-unsafe-functions,clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   const pid_t parent = vfork();
   if (parent == 0) {
     const pid_t child = fork();
@@ -53,7 +53,7 @@ pid_t fork_orphan(const std::function<void()>& run) {
     if (child > 0 && setpgid(child, child) == 0) orphan = child;
     _exit(0);
   }
-  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  // NOLINTEND(bugprone-unsafe-functions,clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   if (parent > 0) waitpid(parent, nullptr, 0);
   return orphan;
 }

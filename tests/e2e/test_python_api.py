@@ -188,7 +188,8 @@ def test_advice_is_in_the_callers_terms():
     from opbench._measure import _for_caller
 
     found = api.compare({"a": torch.neg, "b": torch.neg}, torch.rand(4), max_time=0.01, **QUICK)
-    assert "and passed" in repr(found) and "stored output" not in repr(found) and " --" not in repr(found)
+    assert "and passed" in repr(found) and " --" not in repr(found)
+    assert "a stored output would not be found" in " ".join(repr(found).split())
     command = "To see it again: bin/opbench ab --op f --malloc retain"
     assert repr(api.Results([], f"raise --max-time, or use --malloc retain\n{command}")) == (
         f"raise `max_time`, or use malloc='retain'\n{command}"
