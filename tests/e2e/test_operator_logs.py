@@ -54,6 +54,7 @@ def test_a_log_runs_weighted_by_its_counts(opbench):
 def test_a_log_saved_on_windows_gives_the_same_cases(opbench):
     clean = opbench("-c", write(opbench, LOG), "--list").stdout
     assert opbench("-c", write(opbench, LOG.replace("\n", "\r\n").encode("utf-16")), "--list").stdout == clean
+    assert opbench("-c", write(opbench, LOG.replace("\n", "\r").encode()), "--list").stdout == clean
 
 
 @pytest.mark.parametrize(

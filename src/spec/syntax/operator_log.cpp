@@ -212,11 +212,19 @@ struct LogLine {
   Json entry;
 };
 
+/// A carriage return alone ends a line too.
+std::vector<std::string> lines_of_log(std::string_view text) {
+  std::string plain(text);
+  for (std::size_t at = 0; at < plain.size(); ++at)
+    if (plain[at] == '\r' && plain[at + 1] != '\n') plain[at] = '\n';
+  return text::split(plain, '\n');
+}
+
 std::vector<LogLine> read_log_lines(std::string_view text, const std::string& name) {
   std::vector<LogLine> lines;
   std::map<std::string, std::size_t> first_lines;
   std::string op;
-  for (const std::string& whole : text::split(text, '\n')) {
+  for (const std::string& whole : lines_of_log(text)) {
     const std::string_view line = text::trim(whole);
     lines.emplace_back();
     try {
@@ -247,8 +255,11 @@ std::vector<LogLine> read_log_lines(std::string_view text, const std::string& na
 bool is_operator_log(std::string_view text) {
   text = text::trim(text);
   if (text.starts_with('{') || text.starts_with("/*")) return false;
-  return text.starts_with(operator_prefix) || text.starts_with(count_prefix) ||
-         text.find(text::concat('\n', operator_prefix)) != std::string_view::npos;
+  const auto follows = [&](char end) {
+    return text.find(text::concat(end, operator_prefix)) != std::string_view::npos;
+  };
+  return text.starts_with(operator_prefix) || text.starts_with(count_prefix) || follows('\n') ||
+         follows('\r');
 }
 
 bool is_logged_call(const Json& config) {
