@@ -2,9 +2,11 @@
 
 #include <ATen/Version.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include "os/host.h"
 #include "runtime/device/cache_lines.h"
+#include "text/strings.h"
 
 namespace opbench::device {
 namespace {
@@ -23,6 +25,12 @@ bool evict(const at::Tensor& tensor) {
   const std::size_t bytes = std::min(span * tensor.itemsize(), held - std::min(offset, held));
   evict_lines(static_cast<const char*>(tensor.storage().data()) + offset, bytes);
   return true;
+}
+
+/// Zero where the kernel does not say.
+std::int64_t resident_bytes() {
+  const auto pages = text::split(os::first_line("/proc/self/statm").value_or(""), ' ');
+  return pages.size() < 2 ? 0 : std::stoll(pages[1]) * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace
@@ -85,9 +93,14 @@ Graph Cpu::capture(const std::function<void()>&) {
   throw InputError("--cuda-graph needs a GPU: add -d cuda");
 }
 
+// Trimming gives back every hole in the heap, and faulting those in again would take a quarter of a tiny
+// case's time. So it waits until there is much to give.
 void Cpu::release_memory() {
-  constexpr std::size_t kept = 16 << 20;
+  constexpr std::int64_t kept = 16 << 20;
+  static std::int64_t after_last_trim = 0;  // The heap is the process's, not this device's.
+  if (after_last_trim > 0 && resident_bytes() <= after_last_trim + kept) return;
   malloc_trim(kept);
+  after_last_trim = resident_bytes();
 }
 
 }  // namespace opbench::device
