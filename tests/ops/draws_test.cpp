@@ -7,6 +7,7 @@
 
 #include "opbench/operator.h"
 #include "runtime/device/cpu.h"
+#include "runtime/inputs/shared_values.h"
 #include "runtime/inputs/tensor.h"
 #include "runtime/inputs/values.h"
 #include "runtime/timing/backward.h"
@@ -44,6 +45,36 @@ TEST(Draws, FastNormalValuesAreThoseOfThePlainFormula) {
         floats.equal(inputs::make_values({count}, c10::kDouble, fill, for_doubles, {}).to(c10::kFloat)));
     EXPECT_EQ(for_floats.next(), for_doubles.next());
   }
+}
+
+TEST(Draws, SharedValuesAreThoseThatWouldBeGenerated) {
+  using namespace spec::fill;
+  const auto make_all = [] {
+    std::vector<std::pair<at::Tensor, std::uint64_t>> made;
+    for (const spec::Fill& fill : std::vector<spec::Fill>{Normal{}, Normal{.std = 2}, Uniform{0.0, 1.0}}) {
+      for (const auto dtype : {c10::kHalf, c10::kBFloat16}) {
+        for (const std::uint64_t seed : {1, 2}) {
+          inputs::Random random(seed);
+          const at::Tensor values = inputs::make_values({50'000}, dtype, fill, random, {});
+          made.emplace_back(values, random.next());
+        }
+      }
+    }
+    return made;
+  };
+  const auto generated = make_all();
+  inputs::share_values_between_copies();
+  for (const auto& again : {make_all(), make_all()}) {
+    for (std::size_t i = 0; i < generated.size(); ++i) {
+      EXPECT_TRUE(again[i].first.equal(generated[i].first)) << i;
+      EXPECT_EQ(again[i].second, generated[i].second) << i;
+    }
+  }
+  std::vector<std::byte> bytes(1 << 16);
+  int generations = 0;
+  inputs::Random random(1);
+  for (int time = 0; time < 2; ++time) inputs::generate_once("recipe", bytes, random, [&] { ++generations; });
+  EXPECT_EQ(generations, 1);
 }
 
 TEST(Draws, FollowTheFillAndNeverRepeat) {
