@@ -66,4 +66,10 @@ std::optional<std::string> first_line(const std::filesystem::path& path) {
   return std::nullopt;
 }
 
+std::int64_t resident_bytes() {
+  std::int64_t mapped_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
 }  // namespace opbench::os

@@ -24,4 +24,7 @@ std::vector<int> allowed_cpus();
 /// The first line of a small file such as those under /sys, if it can be read.
 std::optional<std::string> first_line(const std::filesystem::path& path);
 
+/// Of this process. Zero where the kernel does not say.
+std::int64_t resident_bytes();
+
 }  // namespace opbench::os

@@ -149,13 +149,19 @@ def test_the_id_keeps_its_cluster(opbench):
     assert done.stdout == "123;gpu2\n"
 
 
-def test_an_earlier_jobs_rows_do_not_pass_for_a_task_that_refused(opbench):
+def finish_a_job(opbench):
+    """With an sbatch that runs the task at once. Gives what submits the job again."""
     sbatch = opbench.folder / "sbatch"
     sbatch.write_text("#!/bin/sh\necho 7\nSLURM_ARRAY_TASK_ID=0 /bin/sh out_shards/job.sh >task.log 2>&1\n")
     sbatch.chmod(0o755)
     flags = ["submit", "-c", opbench.config(relus(1)), *QUICK, "--output", "out.json", "--force", "--wait"]
     env = {"PATH": str(opbench.folder)}
     opbench(*flags, env=env)
+    return flags, env
+
+
+def test_an_earlier_jobs_rows_do_not_pass_for_a_task_that_refused(opbench):
+    flags, env = finish_a_job(opbench)
     assert "a task refused to run" in opbench(*flags, "--seed", 5, env=env, status=1).stderr
     assert "cannot resume" in (opbench.folder / "task.log").read_text()
 
@@ -169,13 +175,8 @@ def test_an_earlier_jobs_rows_do_not_pass_for_a_task_that_refused(opbench):
     ],
 )
 def test_nor_for_a_task_that_was_cancelled_or_killed(opbench, ending, words):
-    sbatch = opbench.folder / "sbatch"
-    sbatch.write_text("#!/bin/sh\necho 7\nSLURM_ARRAY_TASK_ID=0 /bin/sh out_shards/job.sh >task.log 2>&1\n")
-    sbatch.chmod(0o755)
-    flags = ["submit", "-c", opbench.config(relus(1)), *QUICK, "--output", "out.json", "--force", "--wait"]
-    env = {"PATH": str(opbench.folder)}
-    opbench(*flags, env=env)
-    sbatch.write_text(f"#!/bin/sh\necho 8\n{ending}\n")
+    flags, env = finish_a_job(opbench)
+    (opbench.folder / "sbatch").write_text(f"#!/bin/sh\necho 8\n{ending}\n")
     assert words in opbench(*flags, "--check", env=env, status=1).stderr
 
 

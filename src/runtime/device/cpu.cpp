@@ -2,11 +2,9 @@
 
 #include <ATen/Version.h>
 #include <malloc.h>
-#include <unistd.h>
 
 #include "os/host.h"
 #include "runtime/device/cache_lines.h"
-#include "text/strings.h"
 
 namespace opbench::device {
 namespace {
@@ -25,12 +23,6 @@ bool evict(const at::Tensor& tensor) {
   const std::size_t bytes = std::min(span * tensor.itemsize(), held - std::min(offset, held));
   evict_lines(static_cast<const char*>(tensor.storage().data()) + offset, bytes);
   return true;
-}
-
-/// Zero where the kernel does not say.
-std::int64_t resident_bytes() {
-  const auto pages = text::split(os::first_line("/proc/self/statm").value_or(""), ' ');
-  return pages.size() < 2 ? 0 : std::stoll(pages[1]) * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace
@@ -98,9 +90,9 @@ Graph Cpu::capture(const std::function<void()>&) {
 void Cpu::release_memory() {
   constexpr std::int64_t kept = 16 << 20;
   static std::int64_t after_last_trim = 0;  // The heap is the process's, not this device's.
-  if (after_last_trim > 0 && resident_bytes() <= after_last_trim + kept) return;
+  if (after_last_trim > 0 && os::resident_bytes() <= after_last_trim + kept) return;
   malloc_trim(kept);
-  after_last_trim = resident_bytes();
+  after_last_trim = os::resident_bytes();
 }
 
 }  // namespace opbench::device

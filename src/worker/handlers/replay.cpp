@@ -2,21 +2,13 @@
 #include "ops/replay/replay.h"
 
 #include <c10/core/GradMode.h>
-#include <unistd.h>
 
-#include <fstream>
-
+#include "os/host.h"
 #include "stats/summary.h"
 #include "worker/handlers/handlers.h"
 
 namespace opbench::worker {
 namespace {
-
-std::int64_t resident_bytes() {
-  std::int64_t mapped_pages = 0, resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
 
 void time_replayed_calls(replay::Replay& replay, device::Device& device, Seconds budget,
                          std::vector<protocol::ReplayedCall>& calls) {
@@ -49,7 +41,7 @@ void weigh_replayed_calls(replay::Replay& replay, device::Device& device,
     replay.call(i);
     calls[i].allocated = allocated();
     calls[i].growth = calls[i].allocated - before;
-    calls[i].reserved = cpu ? resident_bytes() : device.memory().reserved;
+    calls[i].reserved = cpu ? os::resident_bytes() : device.memory().reserved;
     replay.release(i);
   }
 }
