@@ -106,6 +106,18 @@ BENCHMARK_CAPTURE(small_sort, discrete, {.same_values = false});
 BENCHMARK_CAPTURE(small_sort, rotated, {.exec_mode = Mode::continuous, .rotate = 0, .same_values = false});
 BENCHMARK_CAPTURE(small_sort, same_values, {.same_values = true});
 
+/// Renewing its inputs takes long enough for an Intel core to turn its vector units down. The product is
+/// bound by arithmetic, so it should read as it does back to back.
+void product_after_a_pause(benchmark::State& state) {
+  const std::vector<std::string> call{"torch.bmm", "float32[100,80,80]", "float32[100,80,80]"};
+  Subject paused(call, {.cache = protocol::Cache::warm, .same_values = false});
+  Subject looped(call, {.cache = protocol::Cache::warm, .same_values = true});
+  compare(
+      state, "new_values", [&] { return paused.median_of(15); }, "back_to_back",
+      [&] { return looped.median_of(15); });
+}
+BENCHMARK(product_after_a_pause);
+
 const std::vector<std::string> sum_of_512_kib{"torch.sum", "float32[131072]"};
 
 void flushed_sum(benchmark::State& state) {

@@ -1,6 +1,9 @@
 #include "runtime/device/cache_lines.h"
 
+#include <algorithm>
 #include <cstdint>
+
+#include "runtime/device/vector_units.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -12,9 +15,12 @@ namespace {
 template <typename Instruction>
 void on_each_line(const void* begin, std::size_t bytes, std::size_t line, Instruction instruction) {
   const auto* const first = static_cast<const char*>(begin);
-  for (const char* at = first - reinterpret_cast<std::uintptr_t>(first) % line; at < first + bytes;
-       at += line)
-    instruction(at);
+  const char* at = first - reinterpret_cast<std::uintptr_t>(first) % line;
+  for (std::size_t done = 0; done < bytes;) {
+    const std::size_t piece = std::min(bytes - done, bytes_between_exercises);
+    for (done += piece; at < first + done; at += line) instruction(at);
+    keep_vector_units_on(piece);
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "os/host.h"
 #include "runtime/device/cache_lines.h"
+#include "runtime/device/vector_units.h"
 
 namespace opbench::device {
 namespace {
@@ -67,7 +68,10 @@ void Cpu::flush(std::span<const at::Tensor> operands) {
 void Cpu::sweep_buffer() {
   buffer_.resize(2 * cache_bytes() / sizeof(std::int64_t));
   // A memset this large would go round the caches.
-  for (std::size_t i = 0; i < buffer_.size(); i += 4) ++buffer_[i];
+  for (std::size_t i = 0; i < buffer_.size(); i += 4) {
+    ++buffer_[i];
+    if (i * sizeof buffer_[i] % bytes_between_exercises == 0) keep_vector_units_on(bytes_between_exercises);
+  }
 }
 
 void Cpu::mark(std::size_t number) {

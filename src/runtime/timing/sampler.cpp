@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "runtime/device/vector_units.h"
 #include "runtime/timing/gpu_warnings.h"
 
 namespace opbench::timing {
@@ -160,6 +161,7 @@ void Sampler::prepare(Phase phase, std::int64_t calls, Observer& observer) {
 }
 
 void Sampler::release() {
+  device::begin_pause();
   if (flushes_) device_.forget(launcher_.outputs());
   launcher_.release();
 }
