@@ -21,16 +21,7 @@ namespace {
 
 constexpr auto now = std::chrono::steady_clock::now;
 
-/// A shared core changes speed within a millisecond, so turns are as short as the cost of a switch allows.
-protocol::Turn turn_for(Milliseconds sample_cost, const protocol::Settings& settings) {
-  constexpr Milliseconds length(0.1);
-  constexpr double most_samples = 100;
-  const auto fitting = static_cast<std::int64_t>(std::clamp(length / sample_cost, 1.0, most_samples));
-  // The other side's turn left the caches cold. That matters less if the data is to be cold anyway.
-  const Milliseconds hides_it(settings.cache_state() == protocol::Cache::cold ? 0.25 : 20);
-  return {.discarded = sample_cost > hides_it ? 0 : static_cast<std::size_t>(1 + fitting / 4),
-          .samples = static_cast<std::size_t>(settings.iteration.value_or(fitting))};
-}
+std::size_t other_side(std::size_t side) { return side == side_a ? side_b : side_a; }
 
 /// An allocation is used for this many times as long as it took to make, so that most time goes to turns.
 constexpr int use_per_staging = 4;
@@ -161,7 +152,7 @@ auto Sides::ask_each(const PerSide<std::size_t>& order, PerSide<SideTurns>& turn
                      const RequestOf& request_of) {
   PerSide<typename decltype(request_of(side_a))::Reply> replies{};
   for (const std::size_t side : order) {
-    workers_[side == side_a ? side_b : side_a].pause();
+    workers_[other_side(side)].pause();
     try {
       replies[side] = workers_[side].ask(request_of(side));
     } catch (const client::RequestError& error) {
@@ -214,15 +205,17 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
       if (turns[side].times.empty()) turns[side].clock = staged[side].metric;
     }
     if (!both_ran()) return without_times();
-    const protocol::Turn turn =
-        turn_for(Milliseconds(std::max(in_a.sample_cost, in_b.sample_cost)), stages[side_a].settings);
+    const auto turn_of = [&](std::size_t side) {
+      return turn_for(Milliseconds(staged[side].sample_cost),
+                      Milliseconds(staged[other_side(side)].sample_cost), stages[side].settings);
+    };
 
     const Seconds cost = staging + loading;
     another_fits = used() + (use_per_staging + 1 + least_use_per_staging) * cost < *length;
     const Seconds until = another_fits ? used() + use_per_staging * cost : *length;
     std::size_t count = 0;
     do {
-      ask_each(order, turns, [&](std::size_t) { return turn; });
+      ask_each(order, turns, turn_of);
       ++count;
     } while (both_ran() && used() < until);
     if (!both_ran()) return without_times();
@@ -232,7 +225,7 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     bool one_clock = true;
     for (const std::size_t side : {side_a, side_b})
       one_clock &= add_turns(turns[side], side == order.front(), measured[side], stages[side].pass, count,
-                             turn.samples);
+                             turn_of(side).samples);
     if (!one_clock || turns[side_a].clock != turns[side_b].clock) return without_times();
   }
   round.turns += used();

@@ -47,5 +47,22 @@ TEST(Schedule, TheNextRoundMustFitTheBudgetOrWithSavedTimeFiveOfThem) {
   EXPECT_FALSE(three_seconds.allows_borrowing({.rounds = 20, .turns = Seconds(15)}));
 }
 
+TEST(Turns, SidesOfLikeLengthGetTheSameTurn) {
+  for (const double cost : {0.002, 0.2, 0.24, 3.0}) {
+    const Milliseconds a(cost), b(1.5 * cost);
+    EXPECT_EQ(turn_for(a, b, {}).discarded, turn_for(b, a, {}).discarded) << cost;
+    EXPECT_EQ(turn_for(a, b, {}).samples, turn_for(b, a, {}).samples) << cost;
+  }
+}
+
+TEST(Turns, AQuickSideRecoversFromASlowOneBeforeItIsTimed) {
+  const Milliseconds quick(1.0 / 128), slow(5), very_slow(50);
+  EXPECT_EQ(turn_for(quick, slow, {}).discarded, 128);
+  EXPECT_EQ(turn_for(slow, quick, {}).discarded, 1);
+  EXPECT_EQ(turn_for(slow, very_slow, {}).discarded, 1);
+  EXPECT_EQ(turn_for(very_slow, slow, {}).discarded, 0);
+  EXPECT_EQ(turn_for(quick, slow, {}).samples, turn_for(slow, quick, {}).samples);
+}
+
 }  // namespace
 }  // namespace opbench::compare
