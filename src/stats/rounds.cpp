@@ -16,11 +16,11 @@ namespace {
 constexpr double last_test_share = 0.5;
 
 /// Each trimmed value costs a degree of freedom, so this many observations are never trimmed. Of the rest, a
-/// quarter goes from each end.
-constexpr std::size_t untrimmed = 4;
+/// sixth goes from each end, which gave the narrowest intervals on recorded rounds.
+constexpr std::size_t untrimmed = 4, rounds_for_a_trim = 6;
 
 std::size_t kept_of(std::size_t count) {
-  return count < untrimmed ? count : count - 2 * ((count - untrimmed) / 4);
+  return count < untrimmed ? count : count - 2 * ((count - untrimmed) / rounds_for_a_trim);
 }
 
 /// The trimmed mean with Tukey and McLaughlin's interval. Now and then a process is far slower than its
