@@ -61,15 +61,17 @@ function(compile_in_two_units target)
     get_target_property(folder ${part} SOURCE_DIR)
     get_target_property(sources ${part} SOURCES)
     list(TRANSFORM sources PREPEND ${folder}/)
-    # A generated file stays apart, and so do a part with flags of its own and a GPU vendor's headers.
+    # A generated file stays apart, and so does what needs flags of its own, as HIP's headers do.
     if(part STREQUAL opbench_version OR NOT options STREQUAL usual_options
-       OR (part STREQUAL opbench_device AND TARGET GpuRuntime::GpuRuntime))
+       OR (part STREQUAL opbench_device AND LIBTORCH_VENDOR STREQUAL hip))
+      # Or the libraries that it links would be compiled too.
+      set_target_properties(${part} PROPERTIES OPTIMIZE_DEPENDENCIES ON)
       target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
       continue()
     endif()
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    # ops/cost goes with the rest, which evens out the two.
-    if(folder MATCHES "^ops" AND NOT folder STREQUAL ops/cost)
+    # Only so that the two take equally long.
+    if(folder MATCHES "^ops")
       set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ops)
     else()
       set_source_files_properties(${sources} PROPERTIES UNITY_GROUP rest)
@@ -79,6 +81,8 @@ function(compile_in_two_units target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include
                                                ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
-                                          ${GPU_RUNTIME_LIBRARY})
+  target_link_libraries(${target} PRIVATE nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  if(LIBTORCH_VENDOR STREQUAL cuda)
+    target_link_libraries(${target} PRIVATE GpuRuntime::GpuRuntime)
+  endif()
 endfunction()
