@@ -104,7 +104,7 @@ class TraceRecorder:
         if not observer.is_registered:
             raise OSError(f"cannot write {run.pair.execution_trace}")
         try:
-            with profile(record_shapes=True, with_stack=self._modules) as profiler:
+            with _profiling(with_stack=self._modules) as profiler:
                 observer.start()
                 yield
                 observer.stop()
@@ -119,7 +119,7 @@ class TraceRecorder:
 
     @contextmanager
     def _record_twin(self, run: _Run) -> Iterator[None]:
-        with profile(record_shapes=True) as profiler:
+        with _profiling(with_stack=False) as profiler:
             yield
         run.twin = _exported(profiler)
         _write_with_twin(run)
@@ -137,6 +137,16 @@ def _runs_of(steps: frozenset[int], prefix: Path) -> list[_Run]:
 
 def _is_profiling() -> bool:
     return bool(torch.autograd.profiler._is_profiler_enabled)
+
+
+@contextmanager
+def _profiling(with_stack: bool) -> Iterator[profile]:
+    with ExitStack() as running:
+        with warnings.catch_warnings():
+            # PyTorch 2.11 says this even of a profiler with one cycle. Its remedy, acc_events, is slow.
+            warnings.filterwarnings("ignore", ".*Profiler clears events", UserWarning)
+            profiler = running.enter_context(profile(record_shapes=True, with_stack=with_stack))
+        yield profiler
 
 
 def _exported(profiler: profile) -> Trace:
