@@ -11,6 +11,7 @@ namespace opbench::protocol {
 
 enum class Pass { forward, backward };
 OPBENCH_ENUM_NAMES(Pass, "forward", "backward")
+inline constexpr Pass all_passes[] = {Pass::forward, Pass::backward};
 
 enum class Mode { discrete, continuous, continuous_events };
 OPBENCH_ENUM_NAMES(Mode, "discrete", "continuous", "continuous_events")

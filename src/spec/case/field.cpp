@@ -1,7 +1,6 @@
 #include "spec/case/field.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <vector>
 
@@ -20,13 +19,6 @@ namespace {
   std::string advice = text::did_you_mean(word, known);
   if (advice.empty()) advice = " Choose from: " + text::join(known, ", ") + ".";
   throw Fault(where, "unknown " + std::string(what) + " " + shown(word) + "." + advice);
-}
-
-template <typename T>
-std::optional<T> read_all(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace
@@ -72,9 +64,9 @@ void check_keys(const Json& object, Names known, std::span<const std::string_vie
 std::optional<Json> number_in(std::string_view text) {
   text = text::trim(text);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  if (const auto integer = read_all<std::int64_t>(text)) return Json(*integer);
-  if (const auto large = read_all<std::uint64_t>(text)) return Json(*large);
-  if (const auto real = read_all<double>(text)) return Json(*real);
+  if (const auto integer = text::to_number<std::int64_t>(text)) return Json(*integer);
+  if (const auto large = text::to_number<std::uint64_t>(text)) return Json(*large);
+  if (const auto real = text::to_number<double>(text)) return Json(*real);
   return std::nullopt;
 }
 

@@ -178,6 +178,13 @@ bool Sweep::has_settings() const {
          });
 }
 
+bool Sources::has_problems() const {
+  return std::ranges::any_of(files, [](const std::string& file) {
+    std::error_code absent;
+    return is_python_file(file) || std::filesystem::is_directory(file, absent);
+  });
+}
+
 Cursor Sweep::cases() const {
   struct Progress {
     std::size_t config = 0;

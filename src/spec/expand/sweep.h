@@ -19,6 +19,9 @@ struct Sources {
   std::string device = "cpu";               ///< -d, which gives $DEVICE.
   std::vector<std::string> variants;        ///< --variant [NAME=]OP
   std::vector<std::string> settings;        ///< --set NAME=V1,V2
+
+  /// Whether any of `files` is a folder or a Python file, which hold KernelBench's problems.
+  bool has_problems() const;
 };
 
 /// Yields the cases of a sweep one at a time, in order, and then nothing. Variants follow their baseline.

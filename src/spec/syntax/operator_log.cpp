@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -115,13 +114,6 @@ class LoggedCall {
     return line_.substr(from, at_ - from);
   }
 
-  template <typename Number>
-  static std::optional<Number> number_in(std::string_view word) {
-    Number number{};
-    const auto [past, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-    return error == std::errc() && past == word.data() + word.size() ? std::optional(number) : std::nullopt;
-  }
-
   Json value(int depth) {
     if (depth > deepest_log_value) fail("a value that is not nested so deeply");
     const char first = peek();
@@ -138,8 +130,8 @@ class LoggedCall {
     const std::string_view name = word();
     if (name == "True" || name == "False") return name == "True";
     if (name == "None") return nullptr;
-    if (const auto integer = number_in<std::int64_t>(name)) return *integer;
-    if (const auto real = number_in<double>(name))
+    if (const auto integer = text::to_number<std::int64_t>(name)) return *integer;
+    if (const auto real = text::to_number<double>(name))
       return std::isfinite(*real) ? Json(*real) : typed_value("float", std::string(name));
     if (const auto dtype = logged_dtype(name)) return *dtype;
     if (name == "T" || name == "ST") return tensor(name == "ST", depth);
