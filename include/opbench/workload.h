@@ -50,6 +50,8 @@ struct Workload {
   std::function<std::vector<std::string>()> late_warnings;
   /// opbench's own means of giving the arguments new values for each call. Reset it to keep them as they are.
   std::shared_ptr<inputs::Draws> draws;
+  /// `call` holds `arguments` itself, so it also takes an empty stack, which spares a timed call their copy.
+  bool holds_arguments = false;
 };
 
 /// Every defined tensor in `values`, lists, tuples and dictionaries included, in order.

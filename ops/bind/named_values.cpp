@@ -1,11 +1,11 @@
 #include "ops/bind/named_values.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <stdexcept>
 
 #include "text/error.h"
+#include "text/strings.h"
 
 namespace opbench::ops {
 namespace {
@@ -94,9 +94,7 @@ std::optional<std::int64_t> integer_in(const spec::Argument& argument) {
   if (const auto* real = as<double>(argument)) {
     if (*real == std::floor(*real) && std::abs(*real) < 0x1p63) return static_cast<std::int64_t>(*real);
   } else if (const auto* text = as<std::string>(argument)) {
-    std::int64_t integer = 0;
-    const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), integer);
-    if (error == std::errc() && end == text->data() + text->size()) return integer;
+    return text::to_number<std::int64_t>(*text);
   }
   return std::nullopt;
 }

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::array sizes_of_n = {8, 16};
 
-struct Form {
+struct Signatures {
   Signature build, input;
 };
 
@@ -135,7 +135,7 @@ Json config_of(const std::string& op_name, const Json& body) {
   return config;
 }
 
-Json body_guess(const Form& form, const Guess& guess) {
+Json body_guess(const Signatures& form, const Guess& guess) {
   Json body;
   body["axes"]["N"] = sizes_of_n;
   if (!form.build.parameters.empty()) body["build"].push_back(entry_guess(form.build, true, guess));
@@ -145,13 +145,13 @@ Json body_guess(const Form& form, const Guess& guess) {
 }
 
 /// The most usual first: no out=, then few required arguments, then tensors in place of numbers.
-std::vector<Form> dispatcher_forms(const DispatcherName& name) {
-  std::vector<Form> forms;
+std::vector<Signatures> dispatcher_forms(const DispatcherName& name) {
+  std::vector<Signatures> forms;
   for (const auto& overload : overloads_of(name.name)) {
     if (!name.overload || *name.overload == overload.handle.operator_name().overload_name)
       forms.push_back({{}, overload.signature});
   }
-  const auto oddness = [](const Form& form) {
+  const auto oddness = [](const Signatures& form) {
     int required = 0, not_tensors = 0;
     for (const auto& parameter : form.input.parameters) {
       if (parameter.default_value) continue;
@@ -161,17 +161,17 @@ std::vector<Form> dispatcher_forms(const DispatcherName& name) {
     return std::tuple(form.input.has_out(), required, not_tensors);
   };
   std::stable_sort(forms.begin(), forms.end(),
-                   [&](const Form& a, const Form& b) { return oddness(a) < oddness(b); });
+                   [&](const Signatures& a, const Signatures& b) { return oddness(a) < oddness(b); });
   return forms;
 }
 
-std::vector<Form> forms_of(const std::string& op_name) {
+std::vector<Signatures> forms_of(const std::string& op_name) {
   if (const auto* wrapper = python::find_wrapper(op_name)) {
     return {{python_signature(wrapper->build_parameters()), python_signature(wrapper->input)}};
   }
   if (const auto* registered = find_registered(op_name)) return {{registered->build, registered->input}};
   const auto name = find_dispatcher_name(op_name);
-  auto forms = name ? dispatcher_forms(*name) : std::vector<Form>();
+  auto forms = name ? dispatcher_forms(*name) : std::vector<Signatures>();
   if (forms.empty()) throw InputError(unknown_operator(op_name));
   return forms;
 }

@@ -14,15 +14,15 @@
 namespace opbench::cost {
 namespace {
 
-enum class Role {
+enum class Treatment {
   unknown,
   counted,     ///< It has a formula, which covers whatever it calls.
   composite,   ///< It is a view, or only calls other operators.
   allocating,  ///< It gives memory and fills none.
 };
 
-struct Operator {
-  Role role = Role::unknown;
+struct KnownOperator {
+  Treatment treatment = Treatment::unknown;
   Formula formula = nullptr;
   const c10::FunctionSchema* schema = nullptr;
 };
@@ -36,26 +36,27 @@ c10::OperatorName parsed(const std::string& name) {
   return {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1)};
 }
 
-Operator classify(const c10::OperatorName& full_name) {
+KnownOperator classify(const c10::OperatorName& full_name) {
   constexpr std::string_view space = "aten::";
   const auto handle = c10::Dispatcher::singleton().findSchema(full_name);
   if (!handle || !full_name.name.starts_with(space)) return {};
   const auto name = std::string_view(full_name.name).substr(space.size());
   const c10::FunctionSchema& schema = handle->schema();
   if (const Formula formula = find_formula(name, handle->hasTag(at::Tag::pointwise))) {
-    return {Role::counted, formula, &schema};
+    return {Treatment::counted, formula, &schema};
   }
-  if (name.starts_with("empty") || name.starts_with("new_empty")) return {Role::allocating, nullptr, &schema};
+  if (name.starts_with("empty") || name.starts_with("new_empty"))
+    return {Treatment::allocating, nullptr, &schema};
   const auto is_alias = [](const c10::Argument& value) { return value.alias_info() && !is_written(value); };
   const bool is_view = std::ranges::any_of(schema.returns(), is_alias) || name == "_unsafe_view" ||
                        name == "resize_" || handle->hasTag(at::Tag::inplace_view);
   const bool composite = handle->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
-  return {is_view || composite ? Role::composite : Role::unknown, nullptr, &schema};
+  return {is_view || composite ? Treatment::composite : Treatment::unknown, nullptr, &schema};
 }
 
 /// What a call's start leaves for its end.
 struct Started : at::ObserverContext {
-  Operator op;
+  KnownOperator op;
   std::vector<c10::IValue> arguments;
 };
 
@@ -121,7 +122,7 @@ class Counter::CallWatcher {
     // A range that a library opens by itself has no operator's name.
     const auto name = function.operator_name();
     if (current == nullptr || !current->complete_ || !name) return nullptr;
-    static std::unordered_map<c10::OperatorName, Operator> known;
+    static std::unordered_map<c10::OperatorName, KnownOperator> known;
     const auto [entry, is_new] = known.try_emplace(*name);
     if (is_new) entry->second = classify(*name);
 
@@ -131,7 +132,7 @@ class Counter::CallWatcher {
       started->arguments =
           last({function.inputs().data(), function.inputs().size()}, started->op.schema->arguments().size());
     }
-    within_call = started->op.role != Role::composite;
+    within_call = started->op.treatment != Treatment::composite;
     return started;
   }
 
@@ -151,13 +152,13 @@ class Counter::CallWatcher {
 
   /// False if the call cannot be accounted for.
   bool add(const Started& started, const std::vector<c10::IValue>& stack) {
-    const auto& [role, formula, schema] = started.op;
+    const auto& [treatment, formula, schema] = started.op;
     // A call that threw has no returns.
-    if (role == Role::unknown || stack.size() < schema->returns().size()) return false;
+    if (treatment == Treatment::unknown || stack.size() < schema->returns().size()) return false;
     const auto returns = last(stack, schema->returns().size());
     const Call call{*schema, started.arguments, returns};
     if (!is_dense_on_one_device(call)) return false;
-    if (role == Role::counted && !returns_nothing(call)) {
+    if (treatment == Treatment::counted && !returns_nothing(call)) {
       if (const Arithmetic work = formula(call); !work.idle)
         return add_counted(call, as_autocast_left_it(work, call));
     }
@@ -167,7 +168,7 @@ class Counter::CallWatcher {
       for_each_tensor(value, [&](const at::Tensor& tensor) { traffic_.viewed(tensor); });
     }
     for (const c10::IValue& value : returns) {
-      if (role == Role::allocating) {
+      if (treatment == Treatment::allocating) {
         traffic_.allocated(value.toTensor());
       } else {
         for_each_tensor(value, [&](const at::Tensor& tensor) { seen &= traffic_.knows(tensor); });
@@ -242,7 +243,7 @@ class Counter::CallWatcher {
 };
 
 bool may_have_formula(const std::string& dispatcher_name) {
-  return dispatcher_name.empty() || classify(parsed(dispatcher_name)).role != Role::unknown;
+  return dispatcher_name.empty() || classify(parsed(dispatcher_name)).treatment != Treatment::unknown;
 }
 
 bool is_pointwise(const std::string& dispatcher_name) {

@@ -1,6 +1,7 @@
 #include "ops/hosted/object.h"
 
 #include "text/error.h"
+#include "text/strings.h"
 
 namespace opbench::hosted {
 namespace {
@@ -80,10 +81,7 @@ PythonError::PythonError() : PythonError(raised_exception()) {}
 PythonError::PythonError(Object exception)
     : runtime_error(bridge().call("describe_error", exception).text()), exception_(std::move(exception)) {}
 
-std::string PythonError::summary() const {
-  const std::string text = what();
-  return text.substr(0, text.find('\n'));
-}
+std::string PythonError::summary() const { return text::first_line(what()); }
 
 void PythonError::restore() const {
   PyErr_SetObject(exception_.attribute("__class__").get(), exception_.get());

@@ -16,6 +16,10 @@ Warning::Warning(ListedTopic topic, std::string_view seen, std::string_view reme
 
 Warning Warning::of_backward() const { return Warning(text::concat(backward_prefix, text_)); }
 
+Warning Warning::advising(std::string_view remedy) const {
+  return Warning(text::concat(text_.substr(0, text_.rfind("; ")), "; ", remedy));
+}
+
 Pass Warning::pass() const { return text_.starts_with(backward_prefix) ? Pass::backward : Pass::forward; }
 
 std::string Warning::topic_name() const {

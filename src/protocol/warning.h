@@ -85,6 +85,8 @@ class Warning {
   Warning(ListedTopic topic, std::string_view seen, std::string_view remedy = {});
 
   Warning of_backward() const;
+  /// With `remedy` in place of its topic's.
+  Warning advising(std::string_view remedy) const;
 
   const std::string& text() const { return text_; }
   /// The topic with its pass: "drift", "backward drift".

@@ -197,6 +197,17 @@ def test_outputs_cost_no_page_faults_unless_malloc_is_left_alone(opbench):
     assert faults() < 8 < faults("--malloc", "system")
 
 
+@pytest.mark.parametrize(("malloc", "remedy"), [("system", "--malloc retain"), ("retain", "raise --warmup")])
+def test_the_remedy_for_page_faults_is_not_one_in_effect(opbench, malloc, remedy):
+    (opbench.folder / "mapping.py").write_text(
+        "import mmap\ndef touch(x):\n    mmap.mmap(-1, 2**22).write(bytes(2**22))\n    return x + 1\n"
+    )
+    config = {"mapping.py:touch": next(iter(relus(1).values()))}
+    (row,) = opbench.measure(config, *QUICK, "--malloc", malloc)
+    (warning,) = (text for text in row["warnings"] if text.startswith("page faults"))
+    assert remedy in warning
+
+
 def test_one_call_needs_no_file(opbench):
     opbench("--op", "torch.sum", "float32[4,4]", "[-1,0]", "keepdim=true", *QUICK, "-o", "mine")
     [name] = result_files(opbench)

@@ -29,4 +29,21 @@ class Observer {
   virtual void inspect(protocol::Pass, const Launcher&) {}
 };
 
+/// A link in a chain of observers. It tells the next of each sample, as an override must too. Only the first
+/// link may inspect.
+class ChainedObserver : public Observer {
+ public:
+  explicit ChainedObserver(Observer* next) : next_(next) {}
+
+  void prepared(Phase phase, protocol::Pass pass, const Launcher& launcher) override {
+    next_->prepared(phase, pass, launcher);
+  }
+  void begin(Phase phase, protocol::Pass pass) override { next_->begin(phase, pass); }
+  void end() override { next_->end(); }
+  void returned(const Launcher& launcher) override { next_->returned(launcher); }
+
+ private:
+  Observer* next_;
+};
+
 }  // namespace opbench::timing

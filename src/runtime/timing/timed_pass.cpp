@@ -34,10 +34,8 @@ struct BackwardState {
 };
 
 TimedPass timed_forward(const Workload& workload) {
-  // Python code holds its own arguments, and copying them for each call would add a tenth to a small one.
-  const bool is_python = workload.writes_detected && workload.first_call_ms;
   TimedPass timed{.call = workload.call,
-                  .arguments = is_python ? Stack() : workload.arguments,
+                  .arguments = workload.holds_arguments ? Stack() : workload.arguments,
                   .grad_mode = workload.grad_mode,
                   .draws = workload.draws,
                   .operands = [operands = operands_of(workload)] { return operands; }};

@@ -9,8 +9,8 @@
 
 namespace opbench::capture {
 
-Counters::Counters() {
-  const auto add = [](std::vector<Counter>& group, const char* name, std::uint32_t type,
+PerfEvents::PerfEvents() {
+  const auto add = [](std::vector<OpenEvent>& group, const char* name, std::uint32_t type,
                       std::uint64_t config) {
     perf_event_attr event{};
     event.size = sizeof event;
@@ -30,22 +30,22 @@ Counters::Counters() {
   add(hardware_, "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES);
 }
 
-void Counters::resume() const {
+void PerfEvents::resume() const {
   for (const auto* group : {&software_, &hardware_}) {
     if (!group->empty()) ioctl(group->front().descriptor.get(), PERF_EVENT_IOC_ENABLE, 0);
   }
 }
 
-void Counters::pause() const {
+void PerfEvents::pause() const {
   for (const auto* group : {&hardware_, &software_}) {
     if (!group->empty()) ioctl(group->front().descriptor.get(), PERF_EVENT_IOC_DISABLE, 0);
   }
 }
 
-std::map<std::string, double> Counters::read() const {
+std::map<std::string, double> PerfEvents::read() const {
   std::map<std::string, double> totals;
   for (const auto* group : {&software_, &hardware_}) {
-    for (const Counter& counter : *group) {
+    for (const OpenEvent& counter : *group) {
       struct {
         std::uint64_t count, enabled, running;
       } value{};

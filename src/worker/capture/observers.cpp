@@ -30,7 +30,7 @@ impl::ExperimentalConfig counters_for(const std::optional<protocol::Cupti>& cupt
 #endif
 }
 
-ExecutionTrace::ExecutionTrace(const std::string& file, std::int64_t calls)
+ExecutionTraceObserver::ExecutionTraceObserver(const std::string& file, std::int64_t calls)
     : log_level_(FLAGS_caffe2_log_level) {
   if (!impl::addExecutionTraceObserver(file)) throw std::runtime_error("libtorch cannot write " + file);
   // Errors only: the observer announces each start and stop as a warning.
@@ -41,7 +41,7 @@ ExecutionTrace::ExecutionTrace(const std::string& file, std::int64_t calls)
     spare_labels_.emplace_back(at::RecordScope::USER_SCOPE).before("spare");
 }
 
-ExecutionTrace::~ExecutionTrace() {
+ExecutionTraceObserver::~ExecutionTraceObserver() {
   impl::removeExecutionTraceObserver();
   FLAGS_caffe2_log_level = log_level_;
 }

@@ -11,13 +11,13 @@
 namespace opbench::capture {
 
 /// libtorch's execution trace observer, which is on for as long as this object lives.
-class ExecutionTrace {
+class ExecutionTraceObserver {
  public:
   /// `calls` says about how many it will see.
-  ExecutionTrace(const std::string& file, std::int64_t calls);
-  ExecutionTrace(const ExecutionTrace&) = delete;
-  ExecutionTrace& operator=(const ExecutionTrace&) = delete;
-  ~ExecutionTrace();
+  ExecutionTraceObserver(const std::string& file, std::int64_t calls);
+  ExecutionTraceObserver(const ExecutionTraceObserver&) = delete;
+  ExecutionTraceObserver& operator=(const ExecutionTraceObserver&) = delete;
+  ~ExecutionTraceObserver();
 
  private:
   /// For an operator with an input that has no strides, such as a CSR tensor, the observer pops its stack

@@ -11,9 +11,9 @@ namespace opbench::capture {
 namespace {
 
 /// Opens a case's ranges, and notes when it did.
-class LoggedRanges : public timing::Observer {
+class RangeLogger : public timing::Observer {
  public:
-  explicit LoggedRanges(const protocol::Profile& request)
+  explicit RangeLogger(const protocol::Profile& request)
       : log_(request.log), ranges_(ranges_for(request.calls.subject)) {}
 
   void start_pass(const std::string& name) {
@@ -55,7 +55,7 @@ class LoggedRanges : public timing::Observer {
 
   const std::optional<protocol::RangeLog>& log_;
   std::unique_ptr<timing::Observer> ranges_;
-  std::optional<Counters> counters_;
+  std::optional<PerfEvents> counters_;
   protocol::LoggedRange range_;
   bool logging_ = false;
 };
@@ -63,7 +63,7 @@ class LoggedRanges : public timing::Observer {
 }  // namespace
 
 protocol::Profile::Reply profile(const protocol::Profile& request, worker::Session& session) {
-  LoggedRanges ranges(request);
+  RangeLogger ranges(request);
   WatchedCase watched(request.calls, session, ranges);
   protocol::Profile::Reply counts;
   for (const auto pass : watched.passes()) {

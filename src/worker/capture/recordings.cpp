@@ -68,7 +68,7 @@ std::int64_t write_traces(protocol::Capture request, worker::Session& session) {
   }
   Labels labels(request.calls.subject);
   WatchedCase watched(request.calls, session, labels);
-  std::optional<ExecutionTrace> execution_trace;
+  std::optional<ExecutionTraceObserver> execution_trace;
   std::optional<device::Kineto> kineto;
   if (!request.execution_trace.empty())
     execution_trace.emplace(request.execution_trace, request.calls.warmup + request.calls.iteration);

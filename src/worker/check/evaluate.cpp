@@ -50,9 +50,9 @@ std::vector<at::Tensor> declared_writes(const Workload& workload) {
 }
 
 /// One run of a workload, and the manifest of what it has stored.
-class Run {
+class Evaluator {
  public:
-  Run(Workload workload, device::Device& device, const protocol::Evaluate& request)
+  Evaluator(Workload workload, device::Device& device, const protocol::Evaluate& request)
       : workload_(std::move(workload)),
         device_(device),
         request_(request),
@@ -226,7 +226,7 @@ protocol::Evaluation evaluate(Workload workload, device::Device& device, const p
   const at::Tensor state = generator.get_state();
   const bool random = workload.random;
 
-  Run run(std::move(workload), device, request);
+  Evaluator run(std::move(workload), device, request);
   run.forward();
   run.backward();
   run.evaluation.random = random || !state.equal(generator.get_state());

@@ -5,8 +5,8 @@
 
 #include "opbench/workload.h"
 
-// Moves a call's inputs by a rounding error, to see how far that moves its results. numerics/judge.h says
-// why.
+// Moves a call's inputs by a rounding error, to see how far that moves its results. numerics/check/judge.h
+// says why.
 namespace opbench::check {
 
 /// Scales each floating element by 1 + amount * u, where u is seeded and uniform in [-1, 1).

@@ -12,7 +12,7 @@
 namespace opbench::check {
 
 SpotChecker::SpotChecker(protocol::SpotChecks request, timing::Observer& next)
-    : request_(std::move(request)), next_(next) {
+    : ChainedObserver(&next), request_(std::move(request)) {
   for (Reservoir& pass : passes_) pass.kept.resize(request_.calls);
 }
 

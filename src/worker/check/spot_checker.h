@@ -20,20 +20,13 @@ namespace opbench::check {
 /// follows a look.
 ///
 /// No input is kept, since its draw's number makes it again, and of each result only an excerpt.
-class SpotChecker : public timing::Observer {
+class SpotChecker : public timing::ChainedObserver {
  public:
-  /// Passes all else that it is told on to `next`.
   SpotChecker(protocol::SpotChecks request, timing::Observer& next);
 
   /// Must come before the first sample. The workload must outlive the samples.
   void watch(const Workload& workload);
 
-  void prepared(timing::Phase phase, protocol::Pass pass, const timing::Launcher& launcher) override {
-    next_.prepared(phase, pass, launcher);
-  }
-  void begin(timing::Phase phase, protocol::Pass pass) override { next_.begin(phase, pass); }
-  void end() override { next_.end(); }
-  void returned(const timing::Launcher& launcher) override { next_.returned(launcher); }
   bool wants_to_inspect(protocol::Pass pass) override;
   void inspect(protocol::Pass pass, const timing::Launcher& launcher) override;
 
@@ -49,7 +42,6 @@ class SpotChecker : public timing::Observer {
   protocol::TimedCall record(protocol::Pass pass, const timing::Launcher& launcher);
 
   protocol::SpotChecks request_;
-  timing::Observer& next_;
   std::mt19937_64 random_{std::random_device()()};
   std::array<Reservoir, 2> passes_;
   std::uint64_t slot_ = 0;  ///< Where the call that is about to be inspected goes.

@@ -52,7 +52,7 @@ void AttentionWatch::stop() {
 }
 
 void AttentionWatch::begin(timing::Phase phase, protocol::Pass pass) {
-  next_.begin(phase, pass);
+  ChainedObserver::begin(phase, pass);
   // A graph's replay reaches no operator, and the math backend has no backward operator of its own.
   if (!seen_ && phase == timing::Phase::warmup && pass == protocol::Pass::forward && !settings_.cuda_graph)
     start();
@@ -60,7 +60,7 @@ void AttentionWatch::begin(timing::Phase phase, protocol::Pass pass) {
 
 void AttentionWatch::end() {
   stop();
-  next_.end();
+  ChainedObserver::end();
 }
 
 void AttentionWatch::add_backend(const Workload& workload, const spec::CaseSettings& asked,

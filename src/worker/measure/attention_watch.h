@@ -14,19 +14,14 @@ namespace opbench::worker {
 
 /// Finds which backends of scaled dot product attention a case really runs, from the operators that its first
 /// warm-up sample reaches. No measured sample is ever watched.
-class AttentionWatch : public timing::Observer {
+class AttentionWatch : public timing::ChainedObserver {
  public:
-  /// Passes all that it is told on to `next`.
   AttentionWatch(const protocol::Settings& settings, timing::Observer& next)
-      : settings_(settings), next_(next) {}
+      : ChainedObserver(&next), settings_(settings) {}
   ~AttentionWatch() override { stop(); }
 
-  void prepared(timing::Phase phase, protocol::Pass pass, const timing::Launcher& launcher) override {
-    next_.prepared(phase, pass, launcher);
-  }
   void begin(timing::Phase phase, protocol::Pass pass) override;
   void end() override;
-  void returned(const timing::Launcher& launcher) override { next_.returned(launcher); }
 
   /// Makes a call of its own if it has watched none. Throws InputError if another backend ran than `asked`
   /// allows.
@@ -38,7 +33,6 @@ class AttentionWatch : public timing::Observer {
   void stop();
 
   const protocol::Settings& settings_;
-  timing::Observer& next_;
   std::optional<at::CallbackHandle> callback_;
   std::optional<std::set<spec::Attention>> seen_;
 };

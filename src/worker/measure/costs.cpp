@@ -55,7 +55,7 @@ void record(const cost::Cost& cost, protocol::PassMeasurement& pass) {
 }  // namespace
 
 void CostObserver::begin(timing::Phase phase, protocol::Pass pass) {
-  next_.begin(phase, pass);
+  ChainedObserver::begin(phase, pass);
   const bool one_call = settings_.exec_mode != protocol::Mode::continuous && !settings_.cuda_graph;
   if (phase != timing::Phase::warmup || !one_call || passes_[static_cast<int>(pass)].watched) return;
   counting_ = pass;
@@ -68,7 +68,7 @@ void CostObserver::returned(const timing::Launcher& launcher) {
         true, total_of(*counter_, counting_, launcher.operands(), launcher.outputs())};
     counter_.reset();
   }
-  next_.returned(launcher);
+  ChainedObserver::returned(launcher);
 }
 
 std::optional<cost::Cost> CostObserver::cost_of(Workload workload, protocol::Pass pass) const {
@@ -108,7 +108,7 @@ void CostObserver::add_stated(const Workload& workload, protocol::PassMeasuremen
 }
 
 void CostObserver::add_costs(const Workload& workload, protocol::Measurement& measurement) {
-  for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+  for (const auto pass : protocol::all_passes) {
     if (measurement.of(pass).samples().empty() || !cost::may_have_formula(workload.dispatcher_name)) continue;
     const auto cost = cost_of(workload, pass);
     // What is known of a backward pass may be only its plumbing, if the forward pass is unknown.

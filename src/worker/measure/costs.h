@@ -13,22 +13,16 @@ namespace opbench::worker {
 
 /// Finds the FLOPs and bytes of each pass. Where a warm-up sample is one call, it watches the first, so that
 /// a heavy operator is not run again to be counted. No measured sample is ever watched.
-class CostObserver : public timing::Observer {
+class CostObserver : public timing::ChainedObserver {
  public:
-  /// Passes all that it is told on to `next`.
   CostObserver(const spec::Case& subject, const protocol::Settings& settings, timing::Observer& next)
-      : stated_flops_(subject.flops), stated_bytes_(subject.bytes), settings_(settings), next_(next) {}
+      : ChainedObserver(&next),
+        stated_flops_(subject.flops),
+        stated_bytes_(subject.bytes),
+        settings_(settings) {}
 
-  void prepared(timing::Phase phase, protocol::Pass pass, const timing::Launcher& launcher) override {
-    next_.prepared(phase, pass, launcher);
-  }
   void begin(timing::Phase phase, protocol::Pass pass) override;
-  void end() override { next_.end(); }
   void returned(const timing::Launcher& launcher) override;
-  bool wants_to_inspect(protocol::Pass pass) override { return next_.wants_to_inspect(pass); }
-  void inspect(protocol::Pass pass, const timing::Launcher& launcher) override {
-    next_.inspect(pass, launcher);
-  }
 
   /// Makes it watch no call, where no cost is wanted.
   void stand_aside() { passes_.fill({.watched = true}); }
@@ -47,7 +41,6 @@ class CostObserver : public timing::Observer {
 
   std::optional<double> stated_flops_, stated_bytes_;
   const protocol::Settings& settings_;
-  timing::Observer& next_;
   std::optional<cost::Counter> counter_;
   protocol::Pass counting_ = protocol::Pass::forward;
   std::array<Counted, 2> passes_;

@@ -22,6 +22,14 @@ void warn_if_rotation_is_warm(const device::Device& device, protocol::Measuremen
        "use discrete mode"});
 }
 
+/// The usual remedy for page faults is `--malloc retain`. Under it, the heap may still have been growing.
+void advise_longer_warmup(std::vector<protocol::Warning>& warnings) {
+  for (protocol::Warning& warning : warnings) {
+    if (warning.is("page faults"))
+      warning = warning.advising("to leave it out, raise --warmup, or give the operator an out= tensor");
+  }
+}
+
 /// The workspace is made in the first call and stays, so it is in every sample's peak.
 void set_workspace_apart(device::Device& device, protocol::PassMeasurement& pass) {
   const double mebibytes = static_cast<double>(device.free_workspaces()) / (1 << 20);
@@ -38,6 +46,7 @@ MeasuredCase::MeasuredCase(const spec::Case& subject, const protocol::Settings& 
                            const std::function<void()>& before_set)
     : device_(*session.device),
       switches_(session.switches),
+      malloc_(session.setup.malloc),
       settings_(settings),
       own_settings_(subject.settings),
       profiler_(capture::active_profiler()),
@@ -111,6 +120,7 @@ void MeasuredCase::add_what_was_watched(protocol::Measurement& measurement) {
     warn_of_python_overrides(timer_->workload(), settings_, measurement);
   if (!profiler_) attention_.add_backend(timer_->workload(), own_settings_, measurement);
   warn_if_rotation_is_warm(device_, measurement);
+  if (malloc_ == protocol::Malloc::retain) advise_longer_warmup(measurement.warnings);
   if (outputs_.saw_non_finite() && !timer_->workload().random)
     measurement.warnings.push_back(
         {"not finite", "the output holds NaN or infinities, which can change the time"});

@@ -45,6 +45,7 @@ class MeasuredCase {
 
   device::Device& device_;
   Switches& switches_;
+  protocol::Malloc malloc_;
   protocol::Settings settings_;
   spec::CaseSettings own_settings_;
   KeptWarnings kept_;

@@ -24,7 +24,7 @@ bool has_non_finite(const at::Tensor& tensor) {
 
 void OutputWatch::begin(timing::Phase phase, protocol::Pass pass) {
   warming_ = phase == timing::Phase::warmup && pass == protocol::Pass::forward;
-  next_.begin(phase, pass);
+  ChainedObserver::begin(phase, pass);
 }
 
 void OutputWatch::returned(const timing::Launcher& launcher) {

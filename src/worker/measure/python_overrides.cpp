@@ -72,7 +72,7 @@ std::set<const Override*> overrides_in(const timing::TimedPass& pass) {
 
 void warn_of_python_overrides(const Workload& workload, const protocol::Settings& settings,
                               protocol::Measurement& measurement) {
-  for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+  for (const auto pass : protocol::all_passes) {
     if (hosted::is_hosted() || installed_overrides().empty() || measurement.of(pass).samples().empty())
       continue;
     for (const Override* const reached : overrides_in(timing::timed_pass(workload, pass, settings).value())) {
