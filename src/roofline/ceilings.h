@@ -10,6 +10,15 @@
 #include "results/follow_ups.h"
 #include "text/units.h"
 
+// The ceilings of a roofline, which are measured and not taken from a data sheet.
+//
+// A pass can be no faster than its FLOPs at the device's highest rate, or than its bytes at the highest
+// bandwidth. A data sheet's figures are ones that no library reaches, so each ceiling is the best of a few
+// *probes*: ordinary cases, timed as any other is.
+//
+//   compute  Matrix products and a convolution in the pass's dtype, doubled in size until a call is long.
+//   memory   Sums and copies. Data that fits a cache moves faster, so there is a ceiling for each size, from
+//            several times the cache down to the pass's own.
 namespace opbench::roofline {
 
 /// What an ordinary case reached in its fastest sample, each a second.
