@@ -1,7 +1,5 @@
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-#include <filesystem>
 #include <iostream>
 #include <memory>
 
@@ -12,7 +10,6 @@
 #include "compare/live.h"
 #include "compare/sides.h"
 #include "os/interrupt.h"
-#include "spec/case/python_name.h"
 
 namespace opbench::cli {
 namespace {
@@ -37,14 +34,6 @@ void add_side_flags(CLI::App& command, const std::string& side, compare::SideOpt
       ->check(CLI::Range(1, 4096).description(""));
 }
 
-/// A folder or a Python file after -c holds KernelBench's problems.
-bool has_problems(const spec::Sources& sources) {
-  return std::ranges::any_of(sources.files, [](const std::string& file) {
-    std::error_code absent;
-    return spec::is_python_file(file) || std::filesystem::is_directory(file, absent);
-  });
-}
-
 /// Variants are checked unless the user says otherwise, so this needs the configs.
 void choose_checks(AbFlags& flags, const compare::Lineup& lineup) {
   compare::LiveOptions& options = flags.options;
@@ -54,7 +43,7 @@ void choose_checks(AbFlags& flags, const compare::Lineup& lineup) {
                                     : "--rtol and --atol need --check");
   if (!options.fast_p.empty() && !lineup.has_variants())
     throw InputError("--fast-p scores variants: add --variant");
-  if (options.fast_p.empty() && options.check && lineup.has_variants() && has_problems(flags.lineup.sources))
+  if (options.fast_p.empty() && options.check && lineup.has_variants() && flags.lineup.sources.has_problems())
     options.fast_p = {0, 1, 2};
 }
 

@@ -1,6 +1,5 @@
 #include "cli/check_flags.h"
 
-#include <cerrno>
 #include <cmath>
 
 #include "cli/commands.h"
@@ -33,9 +32,7 @@ std::vector<std::string> command_to_repeat(const CLI::App& command) {
     if (group.ends_with("after the timing") || group.starts_with("Each profiler"))
       left_out.push_back(option->get_name());
   }
-  std::vector<std::string> words{program_invocation_name, command.get_name()};
-  std::ranges::move(words_of(command, left_out), std::back_inserter(words));
-  return words;
+  return command_line(command, left_out);
 }
 
 FollowUpMaker add_check_flags(CLI::App& command) {

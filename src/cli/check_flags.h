@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "numerics/tolerance.h"
+#include "numerics/errors/tolerance.h"
 
 namespace opbench::cli {
 

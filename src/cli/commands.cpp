@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 namespace opbench::cli {
@@ -59,6 +60,20 @@ std::vector<std::string> words_of(const CLI::App& command, const std::vector<std
       words.push_back(option->get_items_expected_max() == 0 ? name : name + '=' + value);
   }
   return words;
+}
+
+std::vector<std::string> command_line(const CLI::App& command, const std::vector<std::string>& left_out) {
+  std::vector<std::string> words{program_invocation_name, command.get_name()};
+  for (const CLI::Option* option : command.get_options())
+    if (option->get_positional())
+      words.insert(words.end(), option->results().begin(), option->results().end());
+  for (auto& word : words_of(command, left_out)) words.push_back(std::move(word));
+  return words;
+}
+
+bool was_given(const CLI::App& command, const std::string& flag) {
+  const CLI::Option* option = command.get_option_no_throw(flag);
+  return option != nullptr && option->count() > 0;
 }
 
 }  // namespace opbench::cli

@@ -37,7 +37,12 @@ CLI::Option* add_environment_flag(CLI::App& command, const std::string& name,
                                   std::vector<std::string>& entries, const std::string& help);
 
 /// The flags that `command` was given, as words that would give them again, less those named.
-std::vector<std::string> words_of(const CLI::App& command, const std::vector<std::string>& left_out = {});
+std::vector<std::string> words_of(const CLI::App& command, const std::vector<std::string>& left_out);
+/// The same after the program, the command and its positional arguments.
+std::vector<std::string> command_line(const CLI::App& command, const std::vector<std::string>& left_out = {});
+
+/// False, too, for a flag that `command` does not have.
+bool was_given(const CLI::App& command, const std::string& flag);
 
 // Each adds its subcommands to the program, and lives in the folder or file of that name.
 void add_run(CLI::App& program);

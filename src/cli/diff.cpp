@@ -1,4 +1,4 @@
-#include "numerics/diff.h"
+#include "numerics/dumps/diff.h"
 
 #include <spdlog/spdlog.h>
 
@@ -7,7 +7,7 @@
 
 #include "cli/check_flags.h"
 #include "cli/commands.h"
-#include "numerics/diff_table.h"
+#include "numerics/dumps/diff_table.h"
 #include "report/cell_text.h"
 
 namespace opbench::cli {

@@ -1,4 +1,3 @@
-#include <spdlog/spdlog.h>
 
 #include <iostream>
 #include <memory>
@@ -16,18 +15,15 @@ struct ReplayFlags {
 };
 
 void refuse_for_replay(const ReplayFlags& flags) {
-  const auto given = [&](const char* name) {
-    const CLI::Option* option = flags.run->command->get_option_no_throw(name);
-    return option != nullptr && option->count() > 0;
-  };
-  if (given("--backward"))
+  const CLI::App& command = *flags.run->command;
+  if (was_given(command, "--backward"))
     throw InputError(
         "-b: a replay runs the backward operators that its trace recorded, and has no pass of its own for "
         "them");
-  if (given("--check"))
+  if (was_given(command, "--check"))
     throw InputError(
         "--check: a replay's values are made up. Check the config of `opbench trace extract` instead");
-  if (given("--emit-batch") && flags.request.save_plan.empty())
+  if (was_given(command, "--emit-batch") && flags.request.save_plan.empty())
     throw InputError("--emit-batch: the batch needs the replay's plan. Add --save-plan FOLDER");
 }
 
@@ -39,8 +35,7 @@ Exit run_replay(const ReplayFlags& flags) {
   });
   const sweep::Outcome outcome = run_sweep(spec::Sweep({.files = {replay.config_file()}}), *flags.run);
   replay.write_report(std::cout, outcome, flags.run->format);
-  if (std::filesystem::exists(outcome.file)) spdlog::info("results are in {}", outcome.file.string());
-  return exit_status(outcome);
+  return conclude(outcome);
 }
 
 }  // namespace

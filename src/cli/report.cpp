@@ -14,10 +14,7 @@ void add_report(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("report", "Show result files as a table or a page");
   command.add_option("FILE", flags->files, "Result files, opbench's or PARAM's")->required();
   add_filter_flag(command, flags->query);
-  command.add_option("--group", flags->group, "Sum the rows that agree in these fields")
-      ->type_name("FIELD,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_fields_flag(command, "--group", flags->group, "Sum the rows that agree in these fields");
   command
       .add_option("--baseline", flags->baseline, "Add each row's speedup over the same case with this value")
       ->type_name("FIELD=VALUE");

@@ -45,6 +45,7 @@ spec::Sweep read_sweep(spec::Sources sources, const std::string& device);
 
 /// Runs the sweep, logs how it ended and prints no table.
 sweep::Outcome run_sweep(const spec::Sweep& sweep, const RunFlags& flags);
-Exit exit_status(const sweep::Outcome& outcome);
+/// Logs where the results are, and gives the exit status.
+Exit conclude(const sweep::Outcome& outcome);
 
 }  // namespace opbench::cli

@@ -2,19 +2,16 @@
 #include <sched.h>
 #include <spdlog/spdlog.h>
 
-#include <charconv>
-
 #include "cli/run.h"
+#include "text/strings.h"
 
 namespace opbench::cli {
 namespace {
 
 template <typename Number>
 Number number_from(const std::string& flag, std::string_view text, Number least, Number most) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc() && end == text.data() + text.size() && value >= least && value <= most)
-    return value;
+  if (const auto value = text::to_number<Number>(text); value && *value >= least && *value <= most)
+    return *value;
   throw InputError(fmt::format("{} needs a {} from {} to {}, not \"{}\"", flag,
                                std::is_integral_v<Number> ? "whole number" : "number", least, most, text));
 }
@@ -201,11 +198,8 @@ void add_settings_flags(CLI::App& command, protocol::Settings& settings) {
 
 void check_settings(const CLI::App& command, const protocol::Settings& settings,
                     const protocol::WorkerSetup& setup) {
-  const auto given = [&](const std::string& flag) {
-    const auto* option = command.get_option_no_throw(flag);
-    return option && option->count() > 0;
-  };
-  sweep::refuse_contradictions(settings, setup, given);
+  sweep::refuse_contradictions(settings, setup,
+                               [&](const std::string& flag) { return was_given(command, flag); });
 }
 
 std::shared_ptr<RunFlags> add_run_flags(CLI::App& command) {

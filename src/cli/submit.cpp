@@ -24,9 +24,6 @@ sweep::SlurmJob job_for(const SubmitFlags& flags) {
   job.run_command = words_of(command, {"--shards", "--sbatch", "--wait", "--print", "--output",
                                        "--output-prefix", "--force", "--dump", "--emit-batch"});
   job.run_command.insert(job.run_command.begin(), {os::own_program(), "run"});
-  // A pip install names its Python so, and a cluster may not pass the environment on.
-  if (const char* python = std::getenv("OPBENCH_PYTHON"))
-    job.run_command.insert(job.run_command.begin(), {"env", std::string("OPBENCH_PYTHON=") + python});
   for (const char* flag : {"--dump", "--emit-batch"})
     if (command.count(flag) > 0) job.own_files[flag] = command.get_option(flag)->results().back();
   return job;

@@ -2,25 +2,29 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
+
+#include "text/strings.h"
 
 namespace opbench::cli {
 
-CLI::Option* add_sort_flag(CLI::App& command, report::Query& query) {
-  return command.add_option("--sort", query.sort, "Sort by these fields; -FIELD puts the largest first")
+CLI::Option* add_fields_flag(CLI::App& command, const std::string& name, std::vector<std::string>& fields,
+                             const std::string& help) {
+  return command.add_option(name, fields, help)
       ->type_name("FIELD,...")
       ->delimiter(',')
       ->allow_extra_args(false);
 }
 
+CLI::Option* add_sort_flag(CLI::App& command, report::Query& query) {
+  return add_fields_flag(command, "--sort", query.sort,
+                         "Sort by these fields; -FIELD puts the largest first");
+}
+
 void add_order_flags(CLI::App& command, report::Query& query) {
   add_sort_flag(command, query);
   command.add_option("--top", query.top, "Show only the first N rows")->type_name("N")->check(at_least_one());
-  command.add_option("--columns", query.columns, "Show only these fields")
-      ->type_name("FIELD,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_fields_flag(command, "--columns", query.columns, "Show only these fields");
 }
 
 void add_filter_flag(CLI::App& command, report::Query& query) {
@@ -41,10 +45,9 @@ void add_metric_flag(CLI::App& command, protocol::Clock& metric) {
 
 void add_percent_flag(CLI::App& command, const std::string& name, double& share, const std::string& help) {
   const auto set = [name, &share](const std::string& text) {
-    const char* last = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
-    double percent = 0;
-    const auto [end, error] = std::from_chars(text.data(), last, percent);
-    if (error != std::errc() || end != last || !std::isfinite(percent) || percent < 0) {
+    const double percent =
+        text::to_number<double>(text.substr(0, text.size() - text.ends_with('%'))).value_or(-1);
+    if (!std::isfinite(percent) || percent < 0) {
       throw CLI::ValidationError(name, '"' + text + "\" is not a percentage such as 5%");
     }
     // Either reading of 0.05 would surprise someone, by a factor of 100.

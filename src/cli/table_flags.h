@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cli/commands.h"
 #include "compare/output.h"
@@ -8,6 +9,10 @@
 
 // What the commands that print tables share.
 namespace opbench::cli {
+
+/// A flag that takes FIELD,...
+CLI::Option* add_fields_flag(CLI::App& command, const std::string& name, std::vector<std::string>& fields,
+                             const std::string& help);
 
 CLI::Option* add_sort_flag(CLI::App& command, report::Query& query);
 /// --sort, --top, --columns.

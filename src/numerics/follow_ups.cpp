@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "numerics/dump.h"
+#include "numerics/dumps/dump.h"
 #include "report/cell_text.h"
 #include "results/reader.h"
 #include "text/plural.h"
@@ -101,7 +101,9 @@ spec::Case baseline_of(spec::Case variant) {
 class Checking : public sweep::FollowUp {
  public:
   Checking(CheckOptions checking, Dumping* dumping)
-      : FollowUp("check", checking.tolerance), checking_(std::move(checking)), dumping_(dumping) {}
+      : FollowUp("check", {.rtol = checking.tolerance.rtol, .atol = checking.tolerance.atol}),
+        checking_(std::move(checking)),
+        dumping_(dumping) {}
 
   void prepare(const sweep::Options& run, client::Worker& worker) override {
     settings_ = settings_to_evaluate(run);

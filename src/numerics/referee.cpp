@@ -9,6 +9,7 @@
 
 #include "os/interrupt.h"
 #include "spec/case/python_name.h"
+#include "text/strings.h"
 
 namespace opbench::numerics {
 namespace {
@@ -68,8 +69,8 @@ client::Worker& Referee::process(const std::string& device, const Libraries& lib
 // Loading a library runs its code, which can replace any kernel, and --load gives it to all sides. Nothing
 // says which libraries a baseline needs, so it is tried with none of them, then with each alone, then with
 // all.
-std::pair<Runner, Evaluated> Referee::run_apart(const spec::Case& baseline, const Trial& first,
-                                                const std::string& device) {
+std::pair<CaseInWorker, Evaluated> Referee::run_apart(const spec::Case& baseline, const Trial& first,
+                                                      const std::string& device) {
   std::vector<Libraries> choices{{}};
   if (const auto known = needed_.find(baseline.op_name); known != needed_.end()) choices = {known->second};
   for (const std::string& library : shared_) choices.push_back({library});
@@ -81,7 +82,7 @@ std::pair<Runner, Evaluated> Referee::run_apart(const spec::Case& baseline, cons
       return std::ranges::count(shared_, library) > std::ranges::count(chosen, library);
     });
     try {
-      const Runner runner{process(device, libraries), baseline};
+      const CaseInWorker runner{process(device, libraries), baseline};
       Evaluated own = runner.run(first);
       if (needed_.insert_or_assign(baseline.op_name, chosen).second && !chosen.empty()) {
         spdlog::info("the reference of {} needs {}, and so is not apart from any other code in there",
@@ -97,7 +98,7 @@ std::pair<Runner, Evaluated> Referee::run_apart(const spec::Case& baseline, cons
       why = error.what();
     }
   }
-  throw NoBaseline("the baseline fails: " + first_line_of(why));
+  throw NoBaseline("the baseline fails: " + text::first_line(why));
 }
 
 Checked Referee::check(const spec::Case& baseline, const Subject& subject,

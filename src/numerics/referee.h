@@ -5,7 +5,7 @@
 #include <thread>
 #include <tuple>
 
-#include "numerics/check.h"
+#include "numerics/check/check.h"
 #include "numerics/kept_calls.h"
 
 namespace opbench::numerics {
@@ -46,8 +46,8 @@ class Referee {
   using Libraries = std::vector<std::string>;
   client::Worker& process(const std::string& device, const Libraries& libraries);
   /// The baseline's first call, in a process that has loaded as little as it can run with.
-  std::pair<Runner, Evaluated> run_apart(const spec::Case& baseline, const Trial& first,
-                                         const std::string& device);
+  std::pair<CaseInWorker, Evaluated> run_apart(const spec::Case& baseline, const Trial& first,
+                                               const std::string& device);
   /// A filter for the id of `chosen` makes the command run the subject.
   Checked hear(const Subject& subject, const spec::Case& chosen,
                const std::function<Standard()>& make_standard);

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <fstream>
 #include <sstream>
+
+#include "text/strings.h"
 
 namespace opbench::profilers {
 namespace {
@@ -60,19 +61,14 @@ const std::string& Csv::text(const Row& row, std::string_view column) const {
 
 std::int64_t Csv::integer(const Row& row, std::string_view column) const {
   const std::string& cell = text(row, column);
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error != std::errc() || end != cell.data() + cell.size())
-    throw std::runtime_error(
-        fmt::format(R"(its column "{}" holds "{}", which is no whole number)", column, cell));
-  return value;
+  if (const auto value = text::to_number<std::int64_t>(cell)) return *value;
+  throw std::runtime_error(
+      fmt::format(R"(its column "{}" holds "{}", which is no whole number)", column, cell));
 }
 
 std::optional<double> real_in(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;
-  return value;
+  const auto value = text::to_number<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 std::string contents_of(const std::filesystem::path& file) {

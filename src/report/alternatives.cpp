@@ -12,18 +12,19 @@ namespace opbench::report {
 namespace {
 
 /// Something that a sweep may vary.
-struct Choice {
+struct Variable {
   std::string name;
   std::function<Json(const spec::Case&)> value_of;  ///< Null where the case does not depend on it.
 };
 
-std::vector<Choice> choices_in(const CaseTable& cases) {
-  std::vector<Choice> choices;
+std::vector<Variable> choices_in(const CaseTable& cases) {
+  std::vector<Variable> choices;
   // In the config's order, so that an axis comes before those that are computed from it.
-  for (const Entry& entry : cases.entries) {
+  for (const CasePass& entry : cases.entries) {
     for (const auto& axis : entry.runs->subject().axes.items()) {
       const std::string& name = axis.key();
-      if (!cases.model_axes.contains(name) || std::ranges::count(choices, name, &Choice::name) > 0) continue;
+      if (!cases.model_axes.contains(name) || std::ranges::count(choices, name, &Variable::name) > 0)
+        continue;
       choices.push_back(
           {name, [name](const spec::Case& c) { return c.count ? c.axes.value(name, Json()) : Json(); }});
     }
@@ -65,7 +66,7 @@ class Splitter {
   const spec::Case& subject(std::size_t row) const { return cases_.entries[row].runs->subject(); }
 
   /// The values of those operators that have several. One that follows from an earlier choice has none left.
-  std::vector<Json> open_values(const Choice& choice, const std::vector<std::size_t>& rows) const {
+  std::vector<Json> open_values(const Variable& choice, const std::vector<std::size_t>& rows) const {
     std::map<std::string, std::set<Json>> by_operator;
     for (const std::size_t row : rows)
       if (Json value = choice.value_of(subject(row)); !value.is_null())
@@ -79,9 +80,9 @@ class Splitter {
     return values;
   }
 
-  void split(Alternative whole, std::span<const Choice> choices) {
+  void split(Alternative whole, std::span<const Variable> choices) {
     if (choices.empty()) return found.push_back(std::move(whole));
-    const Choice& choice = choices.front();
+    const Variable& choice = choices.front();
     const std::vector<Json> values = open_values(choice, whole.rows);
     if (values.empty()) return split(std::move(whole), choices.subspan(1));
     for (const Json& value : values) {
@@ -97,7 +98,7 @@ class Splitter {
   }
 
   const CaseTable& cases_;
-  std::vector<Choice> choices_;
+  std::vector<Variable> choices_;
 };
 
 }  // namespace

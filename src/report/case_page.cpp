@@ -70,8 +70,8 @@ Facts facts_of(const std::vector<const results::Header*>& headers) {
                                  ? text::join(values, " / ")
                                  : fmt::format("{} and {} more", *values.begin(), values.size() - 1));
   };
-  add("device", [](const auto& header) { return header.fact("device_name"); });
-  add("libtorch", [](const auto& header) { return header.fact("libtorch_version"); });
+  add("device", [](const auto& header) { return header.sys_info.device_name; });
+  add("libtorch", [](const auto& header) { return header.sys_info.libtorch_version; });
   add("samples", results::kind_of_sample);
   add("started", [](const auto& header) { return header.start_time; });
   return facts;

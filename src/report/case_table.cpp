@@ -196,7 +196,7 @@ CaseTable case_table(const std::vector<results::CaseRuns>& cases, protocol::Cloc
       table.sparse.push_back(named);
     };
     const std::size_t before = table.rows.size();
-    for (const protocol::Pass pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+    for (const protocol::Pass pass : protocol::all_passes) {
       const auto timing = runs.timing(pass, metric);
       if (!timing) continue;
       CaseRow::Timed timed{pass, *timing, timing->summary(), timing->rows[0]->measurement.of(pass),
@@ -219,8 +219,8 @@ void CaseTable::keep(const std::vector<std::size_t>& rows) {
   const auto hide_if_all = [&](const char* field, auto is_dull) {
     if (std::ranges::all_of(entries, is_dull)) hide_column(table, field);
   };
-  hide_if_all("file", [&](const Entry& entry) { return entry.runs->file == entries[0].runs->file; });
-  hide_if_all("total_ms", [](const Entry& entry) { return !entry.runs->subject().count; });
+  hide_if_all("file", [&](const CasePass& entry) { return entry.runs->file == entries[0].runs->file; });
+  hide_if_all("total_ms", [](const CasePass& entry) { return !entry.runs->subject().count; });
 }
 
 std::vector<std::string> warning_lines(const CaseTable& cases, const std::vector<std::size_t>& shown) {

@@ -11,14 +11,14 @@
 namespace opbench::report {
 
 /// What a row of the table is about. A case with no samples has one row, with no pass.
-struct Entry {
+struct CasePass {
   const results::CaseRuns* runs = nullptr;
   std::optional<protocol::Pass> pass;
 };
 
 struct CaseTable {
   Table table;
-  std::vector<Entry> entries;  ///< One for each row. They point into the cases.
+  std::vector<CasePass> entries;  ///< One for each row. They point into the cases.
   protocol::Clock metric = protocol::Clock::automatic;
   std::set<std::string> model_axes;  ///< See alternatives.h. They stay, whatever rows are kept.
 

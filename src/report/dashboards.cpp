@@ -60,8 +60,8 @@ std::map<std::string, std::string> context_of(const Benchmark& benchmark) {
   const results::Header& header = benchmark.header();
   std::map<std::string, std::string> context{
       {"device", header.options.setup.device.substr(0, header.options.setup.device.find(':'))},
-      {"arch", header.fact("device_name")},
-      {"libtorch_version", header.fact("libtorch_version")},
+      {"arch", header.sys_info.device_name},
+      {"libtorch_version", header.sys_info.libtorch_version},
       {"sample", results::kind_of_sample(header)},
       {"clock", name_of(benchmark.timing.metric)}};
   for (const auto& [name, value] : header.options.tags) context["tag." + name] = value;

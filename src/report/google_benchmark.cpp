@@ -17,15 +17,16 @@ Json benchmark_context(const CaseTable& cases) {
   if (cases.entries.empty()) return context;
   const results::Header& header = *cases.entries[0].runs->repeats[0].header;
   context["date"] = header.start_time;
-  context["host_name"] = header.fact("hostname");
-  for (const char* fact : {"device_name", "libtorch_version"}) context[fact] = header.fact(fact);
+  context["host_name"] = header.sys_info.hostname;
+  context["device_name"] = header.sys_info.device_name;
+  context["libtorch_version"] = header.sys_info.libtorch_version;
   context["sample"] = results::kind_of_sample(header);
   for (const auto& [name, value] : header.options.tags) context["tag." + name] = value;
   return context;
 }
 
 /// The fields of each repetition that depend on what was measured.
-std::vector<Json> repetitions(const Entry& entry, protocol::Clock metric) {
+std::vector<Json> repetitions(const CasePass& entry, protocol::Clock metric) {
   std::vector<Json> found;
   const auto add = [&](std::int64_t iterations, double milliseconds) -> Json& {
     return found.emplace_back(Json{{"iterations", iterations},

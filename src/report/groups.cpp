@@ -135,7 +135,7 @@ std::vector<Group> unmixed_groups(const CaseTable& cases, const std::vector<std:
 
 /// A trace's backward and optimizer calls are cases of their own, each timed as a forward call.
 bool holds_backward_operators(const CaseTable& cases) {
-  return std::ranges::any_of(cases.entries, [](const Entry& entry) {
+  return std::ranges::any_of(cases.entries, [](const CasePass& entry) {
     const spec::Case& subject = entry.runs->subject();
     return subject.op_name.find("_backward") != std::string::npos ||
            (subject.config.contains("input") && subject.config["input"].contains(spec::recorded_step_note));
@@ -170,10 +170,10 @@ std::vector<std::size_t> rows_in_groups(const CaseTable& cases, const std::vecto
 
 std::vector<std::string> total_lines(const CaseTable& cases) {
   if (std::ranges::none_of(cases.entries,
-                           [](const Entry& entry) { return entry.runs->subject().count.has_value(); }))
+                           [](const CasePass& entry) { return entry.runs->subject().count.has_value(); }))
     return {};
   const bool has_backward_pass =
-      std::ranges::count(cases.entries, protocol::Pass::backward, &Entry::pass) > 0;
+      std::ranges::count(cases.entries, protocol::Pass::backward, &CasePass::pass) > 0;
   const bool names_pass = has_backward_pass || !holds_backward_operators(cases);
   const bool names_file = !cases.table.columns[column_index(cases.table, "file")].title.empty();
   std::vector<std::string> lines;

@@ -167,7 +167,7 @@ void add_speedups(CaseTable& cases, const std::string& baseline) {
     if (sound && own > 0 && theirs > 0) table.rows[row][speedup] = theirs / own;
   }
   const auto timed =
-      std::ranges::count_if(cases.entries, [](const Entry& entry) { return entry.pass.has_value(); });
+      std::ranges::count_if(cases.entries, [](const CasePass& entry) { return entry.pass.has_value(); });
   if (const auto alone = timed - std::ssize(partners); alone > 0) {
     spdlog::warn(
         "{} of {} rows have no speedup, since no one row with {} is the same case, timed in the same way",

@@ -56,7 +56,7 @@ std::vector<protocol::Warning> CaseRuns::warnings() const {
     std::ranges::for_each(row.measurement.warnings, add);
     if (const auto& tool = row.measurement.profiler)
       add({"profiler", fmt::format("measured under {}, which inflates times", *tool)});
-    for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+    for (const auto pass : protocol::all_passes) {
       const auto &first = repeats[0].measurement.of(pass), &own = row.measurement.of(pass);
       if (first.metric == own.metric || first.samples().empty() || own.samples().empty()) continue;
       add({"mixed repeats",

@@ -14,10 +14,21 @@ namespace opbench::results {
 enum class State { missing, done, failed };
 OPBENCH_ENUM_NAMES(State, "missing", "done", "failed")
 
+/// The options that a follow-up's result depends on. A resume does it again where they differ.
+struct FollowUpOptions {
+  std::optional<double> rtol, atol;  ///< Of a check.
+  std::optional<bool> memory;        ///< Of a replay: --profile-memory.
+  Json foreign = Json::object();     ///< Those of a later release, which a merge keeps.
+
+  bool operator==(const FollowUpOptions&) const = default;
+};
+void to_json(Json& json, const FollowUpOptions& options);
+void from_json(const Json& json, FollowUpOptions& options);
+
 /// How a follow-up ended for a case. A mismatch is a failed check.
 struct Attempt {
   State state = State::missing;
-  Json options = Json::object();  ///< Those that its result depends on, such as a check's tolerances.
+  FollowUpOptions options;
   std::optional<std::string> error;
 };
 OPBENCH_JSON_FIELDS(Attempt, state, options, error)

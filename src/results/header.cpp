@@ -11,6 +11,9 @@ namespace opbench::results {
 
 OPBENCH_JSON_FIELDS(RunOptions, environment, devices, repeat, shard, timeout, command, cases, sweep_hash,
                     follow_ups, tags)
+OPBENCH_JSON_FIELDS(SystemInfo, hostname, pid, os, cpu, cpu_count, cache_bytes, memory_bytes, threads, device,
+                    device_name, device_facts, libtorch_version, libtorch_build, libraries, opbench_version,
+                    opbench_commit, worker_commit)
 
 namespace {
 
@@ -74,6 +77,19 @@ RunOptions options_of_param(const Json& given) {
   return options;
 }
 
+/// No fact is worth refusing a file for, so one of another type than ours counts as absent.
+SystemInfo system_from(const Json& given, bool by_param) {
+  SystemInfo system;
+  for (const auto& [name, value] : given.items()) {
+    try {
+      Json::object({{by_param && name == "pytorch_version" ? "libtorch_version" : name, value}})
+          .get_to(system);
+    } catch (const Json::type_error&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+  return system;
+}
+
 /// All that bears on the times of `run`, as far as the header of `other` tells it too.
 Json conditions(const Header& run, const Header& other) {
   const RunOptions& options = run.options;
@@ -86,12 +102,13 @@ Json conditions(const Header& run, const Header& other) {
       both_ours && !options.setup.pin.empty() ? text::counted(options.setup.pin.size(), "CPU") : "unset";
   found.erase("environment");
   if (options.environment && other.options.environment) found.update(*options.environment);
-  if (run.sys_info.contains("libraries") && other.sys_info.contains("libraries")) {
-    const Json& libraries = run.sys_info["libraries"];
-    found["load"] = libraries.empty() ? "none" : text::join(libraries, "\n");
-  }
-  for (const char* name : {"device_name", "libtorch_version", "libtorch_build"})
-    if (!run.fact(name).empty() && !other.fact(name).empty()) found[name] = run.fact(name);
+  const SystemInfo &own = run.sys_info, &others = other.sys_info;
+  if (own.libraries && others.libraries)
+    found["load"] = own.libraries->empty() ? "none" : text::join(Json(*own.libraries), "\n");
+  for (const auto& [name, fact] : {std::pair{"device_name", &SystemInfo::device_name},
+                                   {"libtorch_version", &SystemInfo::libtorch_version},
+                                   {"libtorch_build", &SystemInfo::libtorch_build}})
+    if (!(own.*fact).empty() && !(others.*fact).empty()) found[name] = own.*fact;
   return found;
 }
 
@@ -108,10 +125,10 @@ std::string parting_lines(const std::string& a, const std::string& b, const char
 
 }  // namespace
 
-std::string Header::fact(const std::string& name) const {
-  if (!format_version && name == "libtorch_version") return fact("pytorch_version");
-  const auto found = sys_info.find(name);
-  return found != sys_info.end() && found->is_string() ? found->get<std::string>() : "";
+std::string Header::fact(const std::string& name) const { return Json(sys_info).value(name, ""); }
+
+bool Header::predates(const char* option) const {
+  return !line_read.is_null() && !line_read.at("run_options").contains(option);
 }
 
 Json line_of(const Header& header) {
@@ -131,16 +148,17 @@ Json line_of(const Header& header) {
 
 Header header_from(const Json& line) try {
   Header header{.line_read = line};
-  read_field(line, "sys_info", header.sys_info);
   read_field(line, "start_time", header.start_time);
   read_field(line, "format_version", header.format_version);
   const Json& given = line.at("run_options");
-  if (!given.is_object() || !header.sys_info.is_object())
+  const Json system = line.value("sys_info", Json::object());
+  if (!given.is_object() || !system.is_object())
     throw InputError("a header's run_options and sys_info must be objects");
   if (header.format_version > format_version) {
     throw InputError(fmt::format("format version {} is newer than the {} that this opbench reads. Upgrade it",
                                  *header.format_version, format_version));
   }
+  header.sys_info = system_from(system, !header.format_version);
   if (!header.format_version) {
     header.options = options_of_param(given);
     return header;

@@ -8,7 +8,7 @@ std::map<std::string, Attempt> Ledger::Entry::attempts() const {
   return all;
 }
 
-State Ledger::Entry::state_of(const std::string& follow_up, const Json& options) const {
+State Ledger::Entry::state_of(const std::string& follow_up, const FollowUpOptions& options) const {
   const Attempt attempt = attempts()[follow_up];
   return attempt.options == options ? attempt.state : State::missing;
 }

@@ -29,7 +29,7 @@ class Ledger {
     /// Each follow-up that was tried, by name.
     std::map<std::string, Attempt> attempts() const;
     /// One that was tried under other options counts as missing.
-    State state_of(const std::string& follow_up, const Json& options) const;
+    State state_of(const std::string& follow_up, const FollowUpOptions& options) const;
   };
 
   // Lines are added in the order of their files.

@@ -97,7 +97,7 @@ class Merger {
     bool any_failed = entry.timing == State::failed;
     for (const auto& [name, attempt] : attempts) {
       any_failed |= attempt.state == State::failed;
-      if (const Json& first = options_.emplace(name, attempt.options).first->second; first != attempt.options)
+      if (const auto& first = options_.emplace(name, attempt.options).first->second; first != attempt.options)
         differing_.insert(fmt::format("{}: {} and {}", name, to_line(first), to_line(attempt.options)));
     }
     failures_ += any_failed;
@@ -138,8 +138,8 @@ class Merger {
   Ledger ledger_;
   Coverage coverage_;
   std::shared_ptr<const Header> first_;
-  std::vector<std::uint64_t> first_rows_;  ///< Each file's, as the ledger counts them.
-  std::map<std::string, Json> options_;    ///< The first seen of each follow-up.
+  std::vector<std::uint64_t> first_rows_;           ///< Each file's, as the ledger counts them.
+  std::map<std::string, FollowUpOptions> options_;  ///< The first seen of each follow-up.
   /// What a row took over from the one that it replaced. Those lines count only after a row of their case.
   std::map<std::uint64_t, std::map<std::string, Attempt>> inherited_;
   std::map<std::vector<std::string>, std::shared_ptr<const Header>> last_asked_;  ///< By `sweep_in`.

@@ -124,7 +124,7 @@ std::vector<protocol::Warning> impossible_rates(const protocol::Measurement& mea
   const bool flushed = settings.exec_mode == protocol::Mode::discrete &&
                        settings.cache == protocol::Cache::cold && (on_cpu || !setup.flush_bytes);
   std::vector<protocol::Warning> found;
-  for (const auto which : {protocol::Pass::forward, protocol::Pass::backward}) {
+  for (const auto which : protocol::all_passes) {
     const protocol::PassMeasurement& pass = measurement.of(which);
     if (pass.samples().empty() || !(pass.flops || pass.bytes)) continue;
     const int element_bytes = narrowest_element(pass, subject);

@@ -75,8 +75,7 @@ class Scanner {
     if (!header_) throw InputError("it does not begin with a header line, which has \"run_options\"");
     if (!line.contains("op_name"))
       return [this, line = std::move(line)]() mutable { visit(visitor_.other, std::move(line)); };
-    const bool predates_attempts =
-        !header_->line_read["run_options"].contains("follow_ups") && !line.contains("follow_ups");
+    const bool predates_attempts = header_->predates("follow_ups") && !line.contains("follow_ups");
     const bool warned = predates_attempts &&
                         to_line(line.value("warnings", Json())).find("\"extra pass:") != std::string::npos;
     Row row = row_from(std::move(line));
@@ -95,7 +94,7 @@ class Scanner {
 
   void complete(Row& row) {
     row.subject.key = keys_->next(row.subject.op_name, row.subject.config);
-    row.host = header_->fact("hostname");
+    row.host = header_->sys_info.hostname;
     read_field(header_->line_read["run_options"], "device", row.device);
     if (row.status == Status::ok && row.measurement.forward.samples().empty()) row.status = Status::skipped;
   }
@@ -106,7 +105,7 @@ class Scanner {
     if (!row.device.starts_with("cuda") ||
         header_->options.settings.exec_mode != protocol::Mode::continuous_events)
       return;
-    for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+    for (const auto pass : protocol::all_passes) {
       const auto by_host = [&](const protocol::Warning& warning) {
         return warning.pass() == pass &&
                (warning.is("synchronises") || warning.is("other stream") || warning.is("no kernel"));

@@ -121,7 +121,7 @@ std::vector<std::string> changed_files(const Files& before, const Files& now) {
 Json line_of(const Row& row) {
   const auto& m = row.measurement;
   Json metric = object_with_room(2), stats = object_with_room(2);
-  for (const Pass pass : {Pass::forward, Pass::backward}) {
+  for (const Pass pass : protocol::all_passes) {
     metric[name_of(pass)] = metric_of(m.of(pass));
     if (!m.of(pass).samples().empty()) stats[name_of(pass)] = stats_of(m.of(pass));
   }
@@ -172,7 +172,7 @@ Row row_from(Json line) try {
   if (!metric.is_object()) throw InputError("a row's \"metric\" is not an object");
   if (!row.subject.config.is_object()) throw InputError("a row's \"config\" is not an object");
   if (!row.subject.axes.is_object()) throw InputError("a row's \"axes\" is not an object");
-  for (const Pass pass : {Pass::forward, Pass::backward}) {
+  for (const Pass pass : protocol::all_passes) {
     const auto& name = name_of(pass);
     if (stats.contains(name)) stats[name].get_to(m.of(pass));
     if (!metric.contains(name)) continue;

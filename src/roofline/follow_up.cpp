@@ -53,7 +53,7 @@ class Roofline : public sweep::FollowUp {
     worker_ = &worker;
     Ceilings& ceilings =
         ceilings_under({.threads = row.subject.settings.threads, .tf32 = row.subject.settings.tf32});
-    for (const Pass pass : {Pass::forward, Pass::backward}) {
+    for (const Pass pass : protocol::all_passes) {
       const auto limit = limit_of(row.measurement.of(pass), ceilings);
       if (!limit) continue;
       row.roofline[name_of(pass)] = *limit;

@@ -15,8 +15,8 @@ namespace opbench::sweep {
 /// call.
 class FollowUp {
  public:
-  /// Files know it by `name`. A resume does it again where it was done under other `options`.
-  explicit FollowUp(std::string name, Json options = Json::object())
+  /// Files know it by `name`.
+  explicit FollowUp(std::string name, results::FollowUpOptions options = {})
       : name(std::move(name)), options(std::move(options)) {}
   virtual ~FollowUp() = default;
 
@@ -42,7 +42,7 @@ class FollowUp {
   virtual bool fell_short() const { return false; }
 
   const std::string name;
-  const Json options;
+  const results::FollowUpOptions options;
 };
 
 using FollowUps = std::vector<std::unique_ptr<FollowUp>>;

@@ -36,27 +36,25 @@ std::string identity_of(const std::filesystem::path& library) {
   return library.filename().string() + (hash ? ' ' + *hash : "");
 }
 
-Json sys_info(const Options& run, const protocol::WorkerInfo& worker) {
-  Json info = Json::object(), caches = Json::object();
-  for (const auto& [level, bytes] : os::cache_bytes()) caches[fmt::format("L{}", level)] = bytes;
-  info["hostname"] = os::host_name();
-  info["pid"] = getpid();
-  info["os"] = os::kernel_version();
-  info["cpu"] = os::cpu_model();
-  info["cpu_count"] = os::allowed_cpus().size();
-  info["cache_bytes"] = caches;
-  info["memory_bytes"] = os::memory_bytes();
-  info["threads"] = run.worker.setup.threads;
-  info["device"] = worker.device;
-  info["device_name"] = worker.device_name;
-  info["device_facts"] = worker.device_facts;
-  info["libtorch_version"] = worker.libtorch_version;
-  info["libtorch_build"] = worker.libtorch_build;
-  info["libraries"] = Json::array();
-  for (const auto& library : run.worker.setup.libraries) info["libraries"].push_back(identity_of(library));
-  info["opbench_version"] = release;
-  info["opbench_commit"] = commit;
-  info["worker_commit"] = worker.opbench_commit;
+results::SystemInfo sys_info(const Options& run, const protocol::WorkerInfo& worker) {
+  results::SystemInfo info{.hostname = os::host_name(),
+                           .pid = getpid(),
+                           .os = os::kernel_version(),
+                           .cpu = os::cpu_model(),
+                           .cpu_count = os::allowed_cpus().size(),
+                           .memory_bytes = os::memory_bytes(),
+                           .threads = run.worker.setup.threads,
+                           .device = worker.device,
+                           .device_name = worker.device_name,
+                           .device_facts = worker.device_facts,
+                           .libtorch_version = worker.libtorch_version,
+                           .libtorch_build = worker.libtorch_build,
+                           .libraries = std::vector<std::string>(),
+                           .opbench_version = release,
+                           .opbench_commit = commit,
+                           .worker_commit = worker.opbench_commit};
+  for (const auto& [level, bytes] : os::cache_bytes()) info.cache_bytes[fmt::format("L{}", level)] = bytes;
+  for (const auto& library : run.worker.setup.libraries) info.libraries->push_back(identity_of(library));
   return info;
 }
 

@@ -152,9 +152,7 @@ class EarlierRuns {
 
 bool predates_new_values(const std::filesystem::path& file) try {
   bool found = false;
-  const auto note = [&](const results::Row& row) {
-    found |= !row.header->line_read.at("run_options").contains("same_values");
-  };
+  const auto note = [&](const results::Row& row) { found |= row.header->predates("same_values"); };
   if (is_regular_file(file)) results::scan(file, {.row = note, .quiet = true});
   if (found)
     spdlog::info("{} was begun when every call got the same values, so it goes on with --same-values",

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include <charconv>
 #include <limits>
 #include <span>
 #include <unordered_set>
@@ -14,6 +13,7 @@
 #include "spec/syntax/operator_log.h"
 #include "text/hash.h"
 #include "text/pattern.h"
+#include "text/strings.h"
 #include "text/suggest.h"
 
 namespace opbench::sweep {
@@ -75,15 +75,11 @@ std::uint64_t position_of(const spec::Sweep& sweep, const std::string& id, const
 
 Shard Shard::parse(const std::string& text) {
   const auto parts = text::split(text, '/');
-  const auto read = [](const std::string& digits, std::uint64_t& value) {
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return error == std::errc() && end == digits.data() + digits.size();
-  };
-  Shard shard;
-  if (parts.size() != 2 || !read(parts[0], shard.index) || !read(parts[1], shard.count) ||
-      shard.index >= shard.count)
+  const auto index = text::to_number<std::uint64_t>(parts.front()),
+             count = text::to_number<std::uint64_t>(parts.back());
+  if (parts.size() != 2 || !index || !count || *index >= *count)
     throw InputError(fmt::format("--shard \"{}\" must be I/N, with I from 0 to N-1", text));
-  return shard;
+  return {.index = *index, .count = *count};
 }
 
 bool Shard::holds(const spec::Case& c) const {

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <ostream>
 #include <utility>
 
@@ -70,6 +71,9 @@ bool submit(const spec::Sweep& sweep, const Options& options, SlurmJob job, Subm
     spdlog::warn("the job asks for no GPU, and on most clusters will see none. Add -- --gpus=1");
   std::vector<std::filesystem::path> shards(job.shards);
   for (int index = 0; index < job.shards; ++index) shards[index] = job.shard_file(std::to_string(index));
+  // A pip install names its Python so, and a cluster may not pass the environment on.
+  if (const char* python = std::getenv("OPBENCH_PYTHON"))
+    job.run_command.insert(job.run_command.begin(), {"env", std::string("OPBENCH_PYTHON=") + python});
   // A task that has no file yet could not tell.
   if (options.settings.new_values() && std::ranges::any_of(shards, predates_new_values))
     job.run_command.emplace_back("--same-values");

@@ -49,7 +49,7 @@ class HistoryReader {
           runs.mismatch() != nullptr || (runs.trouble() != nullptr && is_failure(runs.trouble()->status));
       left_out_.back() += unsound;
       if (unsound) continue;
-      for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward})
+      for (const auto pass : protocol::all_passes)
         if (const auto timing = runs.timing(pass, metric))
           add_point({runs.subject(), pass, timing->metric}, timing->summary().median);
     }

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "numerics/errors.h"
+#include "numerics/errors/errors.h"
 
 namespace opbench::numerics {
 

@@ -1,4 +1,4 @@
-#include "numerics/judge.h"
+#include "numerics/check/judge.h"
 
 #include <gmock/gmock.h>
 

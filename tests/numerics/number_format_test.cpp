@@ -1,4 +1,4 @@
-#include "numerics/number_format.h"
+#include "numerics/errors/number_format.h"
 
 #include <gtest/gtest.h>
 

@@ -34,5 +34,23 @@ TEST(Header, AGpuRunThatNamesNoFlushWrote) {
   EXPECT_THAT(differences(released, with({{"device", "cuda:0"}, {"flush", "write"}})), ElementsAre());
 }
 
+TEST(Header, FactsOfOtherNamesAndTypesAreKeptAndNotRead) {
+  const Json line = Json::parse(R"({"run_options": {}, "sys_info": {"hostname": "old", "pid": "7", "cwd": "/",
+                                    "device_name": null, "pytorch_version": "1.13"}})");
+  const Header header = header_from(line);
+  EXPECT_EQ(header.sys_info.hostname, "old");
+  EXPECT_EQ(header.sys_info.libtorch_version, "1.13");
+  EXPECT_EQ(header.sys_info.device_name, "");
+  EXPECT_EQ(line_of(header), line);
+}
+
+TEST(Header, AFollowUpsUnknownOptionIsKeptAndTellsItApart) {
+  const Json later = Json::parse(R"({"ulps": 2, "rtol": 0.5})");
+  const auto options = with({{"follow_ups", {{"check", later}}}}).options.follow_ups.at("check");
+  EXPECT_EQ(options.rtol, 0.5);
+  EXPECT_FALSE(options == FollowUpOptions{.rtol = 0.5});
+  EXPECT_EQ(Json(options), later);
+}
+
 }  // namespace
 }  // namespace opbench::results

@@ -40,8 +40,7 @@ std::string how_it_ended(const os::Finished& finished) {
 RangeProfiles of_cases(RangeProfiles all, std::span<const spec::Case> cases, std::int64_t calls) {
   RangeProfiles kept;
   for (const auto& c : cases) {
-    for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward})
-      kept.insert(all.extract(range_name(c, pass)));
+    for (const auto pass : protocol::all_passes) kept.insert(all.extract(range_name(c, pass)));
   }
   for (auto& [range, profile] : kept) {
     if (profile.calls == 0) profile.calls = calls;  // The tool did not see the ranges.

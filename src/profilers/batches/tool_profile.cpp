@@ -80,7 +80,7 @@ class ToolProfile : public AfterTiming {
     std::vector<spec::Case> unseen;
     for (const auto& c : batch) {
       bool written = false;
-      for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+      for (const auto pass : protocol::all_passes) {
         const auto found = outcome.profiles.find(range_name(c, pass));
         // In a batch that went well, a case with no profile launched nothing. After an error, a profile with
         // no kernels says nothing, and a retry should take it up.

@@ -27,7 +27,7 @@ class Explainer : public AfterTiming {
   }
 
   void explain(const spec::Case& c, const protocol::Explanation& explanation) {
-    for (const auto pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+    for (const auto pass : protocol::all_passes) {
       const auto tree = call_tree(explanation, pass);
       if (!tree) continue;
       file().write(

@@ -14,7 +14,7 @@ namespace opbench::profilers {
 namespace {
 
 /// Both traces of a run, in a scratch folder until they are whole.
-struct Recording {
+struct TraceFiles {
   os::ScratchFolder folder;
   std::filesystem::path execution_path = folder.path() / "execution.json",
                         kineto_path = folder.path() / "kineto.json";
@@ -36,7 +36,7 @@ class TraceRecorder : public AfterTiming {
   }
 
   void run(client::Worker& worker, const std::vector<spec::Case>& cases) override {
-    Recording recording;
+    TraceFiles recording;
     try {
       for (const auto& c : cases) record(worker, c, recording);
     } catch (const os::WriteError&) {
@@ -48,7 +48,7 @@ class TraceRecorder : public AfterTiming {
     save(recording, true);
   }
 
-  void record(client::Worker& worker, const spec::Case& c, Recording& recording) {
+  void record(client::Worker& worker, const spec::Case& c, TraceFiles& recording) {
     const os::ScratchFolder parts;
     const protocol::Capture request{
         .calls = calls_of(c, 1, 1),
@@ -74,7 +74,7 @@ class TraceRecorder : public AfterTiming {
     }
   }
 
-  void save(Recording& recording, bool whole) {
+  void save(TraceFiles& recording, bool whole) {
     recording.execution.finish();
     recording.kineto.finish();
     recording.execution_file.commit();

@@ -1,8 +1,8 @@
 #include "trace/calls/event_inputs.h"
 
-#include <charconv>
 #include <cmath>
 
+#include "text/strings.h"
 #include "trace/read/dtypes.h"
 #include "trace/read/numbers.h"
 #include "trace/read/values.h"
@@ -79,10 +79,9 @@ Json printed_value(std::string_view text) {
   }
   if (const auto integer = to_integer(text); integer && text.find('.') == std::string_view::npos)
     return *integer;
-  double real = 0;
-  const auto [past, error] = std::from_chars(text.data(), text.data() + text.size(), real);
-  if (error != std::errc() || past != text.data() + text.size()) return {};
-  return std::isfinite(real) ? Json(real) : Json(std::string(text));
+  const auto real = text::to_number<double>(text);
+  if (!real) return {};
+  return std::isfinite(*real) ? Json(*real) : Json(std::string(text));
 }
 
 const std::string* best_overload(const std::vector<std::string>& schemas,

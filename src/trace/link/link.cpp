@@ -99,7 +99,7 @@ class SequenceLinker {
     for (const auto& [start, thread] : by_start) {
       std::vector<Index>& nodes = *thread;
       std::ranges::sort(nodes, {}, [&](Index i) { return std::pair(trace_.nodes[i].record_function, i); });
-      std::vector<Fit> fits = fits_of(nodes, Search::exact);
+      std::vector<Candidate> fits = fits_of(nodes, Search::exact);
       if (fits.empty()) {
         // A label that was open when one recording started or stopped is in the other file only.
         std::erase_if(nodes, [&](Index i) { return trace_.nodes[i].kind != NodeKind::op; });
@@ -108,7 +108,7 @@ class SequenceLinker {
       // An operator that threw has an event and no node.
       if (fits.empty()) fits = fits_of(nodes, Search::loose);
       if (fits.empty()) continue;
-      const Fit* fit = first ? first_choice(nodes, fits, occurrence) : same_step(start, fits);
+      const Candidate* fit = first ? first_choice(nodes, fits, occurrence) : same_step(start, fits);
       first = false;
       for (std::size_t i = 0; fit != nullptr && i < nodes.size(); ++i) {
         link_.span_of[nodes[i]] = fit->events[i];
@@ -121,13 +121,13 @@ class SequenceLinker {
   enum class Search { exact, loose };
 
   /// The first of a run of events in `candidates_`.
-  struct Fit {
+  struct Candidate {
     const Index* events;
   };
 
   /// In order of time. Events of names that the nodes lack are passed over.
-  std::vector<Fit> fits_of(const std::vector<Index>& nodes, Search search) {
-    std::vector<Fit> fits;
+  std::vector<Candidate> fits_of(const std::vector<Index>& nodes, Search search) {
+    std::vector<Candidate> fits;
     if (nodes.empty()) return fits;
     std::vector<NameId> wanted;
     wanted.reserve(nodes.size());
@@ -152,29 +152,30 @@ class SequenceLinker {
         fits.push_back({run.data()});
       }
     }
-    std::ranges::sort(fits, {},
-                      [&](const Fit& fit) { return std::pair(spans_[*fit.events].start, *fit.events); });
+    std::ranges::sort(
+        fits, {}, [&](const Candidate& fit) { return std::pair(spans_[*fit.events].start, *fit.events); });
     return fits;
   }
 
-  const Fit* first_choice(const std::vector<Index>& nodes, const std::vector<Fit>& fits,
-                          std::optional<std::int64_t> occurrence) {
+  const Candidate* first_choice(const std::vector<Index>& nodes, const std::vector<Candidate>& fits,
+                                std::optional<std::int64_t> occurrence) {
     // The two counters agree until a second thread draws on them.
-    const auto agreeing = std::ranges::find(fits, trace_.nodes[nodes.front()].record_function,
-                                            [&](const Fit& fit) { return spans_[*fit.events].external_id; });
+    const auto agreeing =
+        std::ranges::find(fits, trace_.nodes[nodes.front()].record_function,
+                          [&](const Candidate& fit) { return spans_[*fit.events].external_id; });
     link_.occurrences = std::ssize(fits);
     link_.occurrence = occurrence.value_or(agreeing == fits.end() ? 1 : agreeing - fits.begin() + 1);
     return link_.occurrence <= link_.occurrences ? &fits[link_.occurrence - 1] : nullptr;
   }
 
   /// The first fit after the event of the latest node that began before this thread's first.
-  const Fit* same_step(Index first_node, const std::vector<Fit>& fits) const {
+  const Candidate* same_step(Index first_node, const std::vector<Candidate>& fits) const {
     Nanoseconds earliest = Nanoseconds::min();
     for (Index i = 0; i < first_node; ++i) {
       if (link_.span_of[i] != none) earliest = std::max(earliest, spans_[link_.span_of[i]].start);
     }
     const auto fit =
-        std::ranges::find_if(fits, [&](const Fit& f) { return spans_[*f.events].start >= earliest; });
+        std::ranges::find_if(fits, [&](const Candidate& f) { return spans_[*f.events].start >= earliest; });
     return fit == fits.end() ? nullptr : &*fit;
   }
 

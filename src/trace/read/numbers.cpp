@@ -3,6 +3,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "text/strings.h"
+
 namespace opbench::trace {
 
 std::optional<std::int64_t> to_integer(std::string_view digits) {
@@ -30,12 +32,9 @@ std::optional<std::chrono::nanoseconds> from_microseconds(std::string_view numbe
     if (p == end) return std::chrono::nanoseconds(count);
   }
   // A sign, an exponent or many decimals: a double was printed.
-  double value = 0;
-  const auto [past, error] = std::from_chars(number.data(), number.data() + number.size(), value);
-  if (error != std::errc() || past != number.data() + number.size() || !(std::abs(value) < largest)) {
-    return std::nullopt;
-  }
-  return std::chrono::nanoseconds(std::llround(static_cast<long double>(value) * 1000));
+  const auto value = text::to_number<double>(number);
+  if (!value || !(std::abs(*value) < largest)) return std::nullopt;
+  return std::chrono::nanoseconds(std::llround(static_cast<long double>(*value) * 1000));
 }
 
 }  // namespace opbench::trace

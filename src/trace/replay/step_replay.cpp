@@ -1,5 +1,4 @@
 #include "trace/replay/step_replay.h"
-#include "spec/case/device.h"
 
 #include <fmt/format.h>
 
@@ -8,23 +7,24 @@
 
 #include "os/output.h"
 #include "report/run_table.h"
+#include "spec/case/device.h"
 #include "trace/calls/coverage.h"
-#include "trace/replay/findings.h"
 #include "trace/replay/plan.h"
+#include "trace/replay/replay_report.h"
 
 namespace opbench::trace {
 
 class StepReplay::Profile : public sweep::FollowUp {
  public:
   explicit Profile(StepReplay& replay)
-      : FollowUp("replay", replay.request_.profile_memory ? Json{{"memory", true}} : Json::object()),
+      : FollowUp("replay", {.memory = replay.request_.profile_memory ? std::optional(true) : std::nullopt}),
         replay_(replay) {}
 
   void kept(const results::Row& row) override { replay_.resumed_.push_back(row); }
 
   results::State take(client::Worker& worker, results::Row& row) override {
     if (row.status != results::Status::ok) return results::State::done;
-    row.replay = replay_.findings_of(worker.ask(
+    row.replay = replay_.replayed_step(worker.ask(
         protocol::ProfileReplay{replay_.plan_file_, replay_.settings_, replay_.request_.profile_memory}));
     if (row.follow_ups.contains(name)) replay_.resumed_.push_back(row);
     return results::State::done;
@@ -62,7 +62,7 @@ StepReplay::StepReplay(ReplayRequest request, const sweep::Options& options)
 
 std::unique_ptr<sweep::FollowUp> StepReplay::follow_up() { return std::make_unique<Profile>(*this); }
 
-results::ReplayedStep StepReplay::findings_of(const std::vector<protocol::ReplayedCall>& calls) const {
+results::ReplayedStep StepReplay::replayed_step(const std::vector<protocol::ReplayedCall>& calls) const {
   const std::vector<Node>& nodes = recording_.nodes.nodes;
   std::vector<CallFate> fates;
   for (std::size_t i = 0; i < calls.size(); ++i) {
@@ -70,7 +70,7 @@ results::ReplayedStep StepReplay::findings_of(const std::vector<protocol::Replay
         std::ranges::lower_bound(nodes, plan_.calls.at(i).node, {}, &Node::id) - nodes.begin());
     fates.push_back({node, calls[i].skip.empty() ? "" : cause_of_skip(recording_.nodes, node)});
   }
-  return {replay_findings(plan_, calls, request_.profile_memory), account_for(recording_, step_, fates)};
+  return {sum_by_operator(plan_, calls, request_.profile_memory), account_for(recording_, step_, fates)};
 }
 
 void StepReplay::write_report(std::ostream& out, const sweep::Outcome& outcome, report::Format format) const {

@@ -35,7 +35,7 @@ class StepReplay {
 
  private:
   class Profile;
-  results::ReplayedStep findings_of(const std::vector<protocol::ReplayedCall>& calls) const;
+  results::ReplayedStep replayed_step(const std::vector<protocol::ReplayedCall>& calls) const;
 
   ReplayRequest request_;
   protocol::Settings settings_;

@@ -117,7 +117,7 @@ report::Table collective_table(const Timeline& timeline) {
                           time_cell(traffic.time / traffic.count, traffic.timed), optional_cell(bytes),
                           optional_cell(algorithm), optional_cell(bus), size ? 0 : traffic.count});
   }
-  sort_rows(table, "total_us");
+  sort_by_size(table, "total_us");
   return table;
 }
 

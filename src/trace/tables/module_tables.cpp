@@ -176,7 +176,7 @@ report::Table table_of_modules(const Timeline& timeline, ModuleGrouping grouping
                           time_cell(backward.gpu, has_gpu), op_list(module.forward),
                           op_list(module.backward)});
   }
-  sort_rows(table, "total_us");
+  sort_by_size(table, "total_us");
   return table;
 }
 
@@ -212,7 +212,7 @@ report::Table module_op_table(const Timeline& timeline) {
       }
     }
   }
-  sort_rows(table, "total_us");
+  sort_by_size(table, "total_us");
   return table;
 }
 

@@ -41,7 +41,7 @@ std::vector<const Span*> step_spans(const Timeline& timeline) {
 }
 
 /// A row under construction, in which each cell is given beside its column.
-struct Record {
+struct RowBuilder {
   report::Table table{.rows = {{}}};
 
   void add(report::Column column, report::Cell cell) {
@@ -107,7 +107,7 @@ std::int64_t count_steps(const Timeline& timeline) { return std::ssize(step_span
 
 report::Table info_table(const Trace& trace) {
   const Contents c = std::visit([](const auto& content) { return contents_of(content); }, trace.content);
-  Record record;
+  RowBuilder record;
   record.add({"file", "file"}, trace.file);
   record.add({"kind", "kind"}, c.kind);
   record.add({"schema", "schema"}, optional_cell(c.schema));
@@ -139,7 +139,7 @@ report::Table total_table(const Timeline& timeline) {
   for (const Span* step : step_spans(timeline)) steps += step->duration;
   const std::int64_t step_count = count_steps(timeline);
   const bool has_gpu = !gpu_work.empty();
-  Record record;
+  RowBuilder record;
   record.add({"name", ""}, std::string("total"));
   record.add(time_column("total_us", "total time"), time_cell(wall_time(timeline), timeline.timed));
   record.add({"count", "steps"}, step_count);

@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 
+#include "report/cell_text.h"
 #include "trace/tables/tables.h"
 
 namespace opbench::trace {
@@ -19,7 +20,7 @@ bool names_a_row(const report::Column& column) {
 report::Cell side_cell(const CellRow* row, std::size_t column, const CellRow* other) {
   if (row != nullptr) return (*row)[column];
   if (std::holds_alternative<std::int64_t>((*other)[column])) return std::int64_t{0};
-  return number_in((*other)[column]) ? report::Cell(0.0) : report::Cell();
+  return report::number_in((*other)[column]) ? report::Cell(0.0) : report::Cell();
 }
 
 }  // namespace
@@ -58,15 +59,15 @@ report::Table side_by_side(const report::Table& a, const report::Table& b) {
   for (const auto& [key, sides] : pairs) {
     CellRow& row = table.rows.emplace_back(key);
     for (const std::size_t c : compared) {
-      const auto first = number_in(row.emplace_back(side_cell(sides[0], c, sides[1])));
-      const auto second = number_in(row.emplace_back(side_cell(sides[1], c, sides[0])));
+      const auto first = report::number_in(row.emplace_back(side_cell(sides[0], c, sides[1])));
+      const auto second = report::number_in(row.emplace_back(side_cell(sides[1], c, sides[0])));
       if (a.columns[c].field != "total_us") continue;
       const bool in_both = sides[0] != nullptr && sides[1] != nullptr;
       row.push_back(in_both && first > 0 && second ? report::Cell(*second / *first) : report::Cell());
       row.push_back(first && second ? report::Cell(*second - *first) : report::Cell());
     }
   }
-  sort_rows(table, "change_us");
+  sort_by_size(table, "change_us");
   return table;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "report/cell_text.h"
 #include "trace/tables/tables.h"
 
 namespace opbench::trace {
@@ -98,7 +99,7 @@ Table tabulate(const Timeline& timeline, SpanKind first_kind, SpanKind last_kind
     table.rows.push_back(
         {name, std::string(), std::int64_t{0}, {}, 0.0, 0.0, {}, {}, {}, {}, time_cell(gpu), time_cell(gpu)});
   }
-  sort_rows(table, "total_us");
+  sort_by_size(table, "total_us");
   if (!by_shape) drop_column(table, "shapes");
   return table;
 }
@@ -129,13 +130,7 @@ Table copy_table(const Timeline& timeline) {
                  {"nested", "self_us", "gpu_us", "self_gpu_us"});
 }
 
-std::optional<double> number_in(const Cell& cell) {
-  if (const auto* integer = std::get_if<std::int64_t>(&cell)) return static_cast<double>(*integer);
-  if (const auto* real = std::get_if<double>(&cell)) return *real;
-  return std::nullopt;
-}
-
-void sort_rows(Table& table, const std::string& field) {
+void sort_by_size(Table& table, const std::string& field) {
   const auto place = [&](const std::string& name) {
     return static_cast<std::size_t>(std::ranges::find(table.columns, name, &report::Column::field) -
                                     table.columns.begin());
@@ -144,8 +139,8 @@ void sort_rows(Table& table, const std::string& field) {
   std::ranges::sort(table.rows, [&](const std::vector<Cell>& a, const std::vector<Cell>& b) {
     for (const std::size_t column : by) {
       if (column == table.columns.size()) continue;
-      const double first = std::abs(number_in(a[column]).value_or(0)),
-                   second = std::abs(number_in(b[column]).value_or(0));
+      const double first = std::abs(report::number_in(a[column]).value_or(0)),
+                   second = std::abs(report::number_in(b[column]).value_or(0));
       if (first != second) return first > second;
     }
     return a < b;

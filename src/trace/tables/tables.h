@@ -50,10 +50,7 @@ inline report::Column time_column(std::string field, std::string title,
 
 report::Table without(report::Table table, std::initializer_list<const char*> fields);
 
-/// A cell's number, if it holds one.
-std::optional<double> number_in(const report::Cell& cell);
-
 /// Orders rows by the size of a numeric field, greatest first, then by `count`, then by their cells.
-void sort_rows(report::Table& table, const std::string& field);
+void sort_by_size(report::Table& table, const std::string& field);
 
 }  // namespace opbench::trace

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "numerics/standard.h"
+#include "numerics/check/standard.h"
 
 // How --check looks for a fault in one case.
 //
@@ -21,7 +21,7 @@ namespace opbench::numerics {
 
 /// A case to check.
 struct Suspect {
-  Runner runner;
+  CaseInWorker runner;
   std::vector<protocol::TimedCalls> kept;  ///< From each time that it was timed.
 };
 

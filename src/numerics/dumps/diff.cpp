@@ -1,4 +1,4 @@
-#include "numerics/diff.h"
+#include "numerics/dumps/diff.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "numerics/dataset.h"
+#include "numerics/dumps/dataset.h"
 #include "text/error.h"
 #include "text/plural.h"
 

@@ -1,4 +1,4 @@
-#include "numerics/diff_table.h"
+#include "numerics/dumps/diff_table.h"
 
 #include <fmt/format.h>
 

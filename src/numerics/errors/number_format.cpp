@@ -1,4 +1,4 @@
-#include "numerics/number_format.h"
+#include "numerics/errors/number_format.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include <limits>
 #include <vector>
 
-#include "numerics/vectorized.h"
+#include "numerics/errors/vectorized.h"
 
 namespace opbench::numerics {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "numerics/evaluation.h"
-#include "numerics/tolerance.h"
+#include "numerics/errors/evaluation.h"
+#include "numerics/errors/tolerance.h"
 #include "results/follow_ups.h"
 
 // Decides whether a difference from the reference is a fault or rounding.

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "client/worker.h"
-#include "numerics/errors.h"
+#include "numerics/errors/errors.h"
 #include "os/scratch_folder.h"
 #include "protocol/evaluation.h"
 

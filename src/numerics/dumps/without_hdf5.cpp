@@ -1,7 +1,7 @@
 // What a build without HDF5 has in place of diff.cpp and dump.cpp.
 
-#include "numerics/diff.h"
-#include "numerics/dump.h"
+#include "numerics/dumps/diff.h"
+#include "numerics/dumps/dump.h"
 #include "text/error.h"
 
 namespace opbench::numerics {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "numerics/judge.h"
-#include "numerics/trial.h"
+#include "numerics/check/judge.h"
+#include "numerics/check/trial.h"
 
 namespace opbench::numerics {
 
@@ -19,7 +19,7 @@ class Standard {
 
   /// `own` is its first call in its own dtype. The reference for that call is made at once, and so this
   /// throws as Worker::ask does.
-  Standard(Kind kind, Runner runner, Evaluated own, Trial first, client::Worker& subject);
+  Standard(Kind kind, CaseInWorker runner, Evaluated own, Trial first, client::Worker& subject);
 
   bool is_baseline() const { return kind_ == Kind::baseline; }
   bool shares_the_process() const { return kind_ == Kind::same_process; }
@@ -49,7 +49,7 @@ class Standard {
   void make_first_reference(client::Worker& subject);
 
   Kind kind_;
-  Runner runner_;
+  CaseInWorker runner_;
   Evaluated own_;
   Trial first_;
   bool in_float64_ = true;

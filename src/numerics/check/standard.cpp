@@ -1,7 +1,9 @@
-#include "numerics/standard.h"
+#include "numerics/check/standard.h"
 
 #include <algorithm>
 #include <ranges>
+
+#include "text/strings.h"
 
 namespace opbench::numerics {
 namespace {
@@ -40,7 +42,7 @@ std::optional<Evaluated> unless_it_fails(const std::function<Evaluated()>& run) 
 
 }  // namespace
 
-Standard::Standard(Kind kind, Runner runner, Evaluated own, Trial first, client::Worker& subject)
+Standard::Standard(Kind kind, CaseInWorker runner, Evaluated own, Trial first, client::Worker& subject)
     : kind_(kind), runner_(runner), own_(std::move(own)), first_(first), reference_worker_(&runner.worker) {
   if (!own_.random) make_first_reference(subject);
   if (own_.random || (first_reference_ && first_reference_->random)) {
@@ -68,14 +70,14 @@ void Standard::make_first_reference(client::Worker& subject) {
     in_float64_ = false;
     first_reference_ = own_;
     if (is_baseline()) return;
-    weakness_ = "there is no float64 reference: " + first_line_of(error.what());
+    weakness_ = "there is no float64 reference: " + text::first_line(error.what());
     reference_worker_ = &subject;
   }
 }
 
 Evaluated Standard::run_reference(Trial trial, double perturbation, std::uint64_t attempt) const {
   trial.after_another_call = false;
-  return Runner{*reference_worker_, runner_.c}.run(
+  return CaseInWorker{*reference_worker_, runner_.c}.run(
       trial, protocol::Reference{in_float64_, own_.output_gradient_dtypes, perturbation, attempt});
 }
 
@@ -117,7 +119,7 @@ bool Standard::remembers_calls() {
   const auto outputs = [&](bool after_another_call) {
     const Trial trial{.settings = first_.settings, .after_another_call = after_another_call, .excerpt = 0};
     const protocol::Reference reference{in_float64_, own_.output_gradient_dtypes};
-    Evaluated run = Runner{*reference_worker_, runner_.c}.run(trial, reference);
+    Evaluated run = CaseInWorker{*reference_worker_, runner_.c}.run(trial, reference);
     std::erase_if(run.tensors, [](const auto& tensor) { return !tensor.name.starts_with("output_"); });
     return run;
   };

@@ -1,4 +1,4 @@
-#include "numerics/blocks.h"
+#include "numerics/dumps/blocks.h"
 
 #include <algorithm>
 #include <numeric>

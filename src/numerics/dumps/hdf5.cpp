@@ -1,4 +1,4 @@
-#include "numerics/hdf5.h"
+#include "numerics/dumps/hdf5.h"
 
 #include <cstdint>
 #include <string_view>

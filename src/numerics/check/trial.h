@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "numerics/evaluation.h"
+#include "numerics/errors/evaluation.h"
 
 namespace opbench::numerics {
 
@@ -20,7 +20,7 @@ struct Trial {
 };
 
 /// A case in the process that runs it.
-struct Runner {
+struct CaseInWorker {
   client::Worker& worker;
   const spec::Case& c;
 
@@ -38,7 +38,5 @@ struct Runner {
 inline bool lacked_room(const client::RequestError& error) {
   return std::string_view(error.what()).find(protocol::no_room) != std::string_view::npos;
 }
-
-inline std::string first_line_of(const std::string& message) { return message.substr(0, message.find('\n')); }
 
 }  // namespace opbench::numerics

@@ -1,4 +1,4 @@
-#include "numerics/tolerance.h"
+#include "numerics/errors/tolerance.h"
 
 #include <fmt/format.h>
 

@@ -3,9 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "numerics/errors.h"
-#include "numerics/number_format.h"
-#include "text/json.h"
+#include "numerics/errors/errors.h"
+#include "numerics/errors/number_format.h"
 
 // How far a right kernel may be from an exact result.
 //
@@ -24,7 +23,6 @@ namespace opbench::numerics {
 struct ToleranceFlags {
   std::optional<double> rtol, atol;
 };
-OPBENCH_JSON_FIELDS(ToleranceFlags, rtol, atol)
 
 /// Bounds the error in norm. That alone would let one wrong element in a million through, so the largest
 /// error is bounded too.

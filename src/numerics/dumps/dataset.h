@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "numerics/blocks.h"
-#include "numerics/hdf5.h"
-#include "numerics/number_format.h"
+#include "numerics/dumps/blocks.h"
+#include "numerics/dumps/hdf5.h"
+#include "numerics/errors/number_format.h"
 
 namespace opbench::numerics {
 

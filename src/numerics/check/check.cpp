@@ -1,4 +1,4 @@
-#include "numerics/check.h"
+#include "numerics/check/check.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,6 +7,8 @@
 #include <chrono>
 #include <random>
 #include <ranges>
+
+#include "text/strings.h"
 
 namespace opbench::numerics {
 namespace {
@@ -121,7 +123,7 @@ class Hearing {
 
   void timed_calls(bool with_values) {
     if (!with_values && standard_.shares_the_process()) return;
-    for (const Pass pass : {Pass::forward, Pass::backward}) {
+    for (const Pass pass : protocol::all_passes) {
       std::vector<const protocol::TimedCall*> calls;
       for (const protocol::TimedCalls& some : suspect_.kept) {
         for (const protocol::TimedCall& call : some.calls) {
@@ -165,7 +167,7 @@ class Hearing {
       // Rounding can take an input out of the domain, as it can a matrix that is barely positive definite.
       const bool refused = error.status == results::Status::failed;
       if (standard_.is_baseline() ? !standard_.as_given(trial) : refused) return;
-      check = mismatch("it fails: " + first_line_of(error.what()));
+      check = mismatch("it fails: " + text::first_line(error.what()));
     }
     if (is_mismatch(check)) return convict(check, trial, trial.describe());
     if (check.verdict == CheckOutcome::passed) distributions_.push_back(name_of(trial.settings.distribution));

@@ -1,11 +1,11 @@
-#include "numerics/errors.h"
+#include "numerics/errors/errors.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
 
-#include "numerics/vectorized.h"
+#include "numerics/errors/vectorized.h"
 
 namespace opbench::numerics {
 namespace {

@@ -1,4 +1,4 @@
-#include "numerics/judge.h"
+#include "numerics/check/judge.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "numerics/errors.h"
-#include "numerics/tolerance.h"
+#include "numerics/errors/errors.h"
+#include "numerics/errors/tolerance.h"
 
 namespace opbench::numerics {
 

@@ -1,4 +1,4 @@
-#include "numerics/dataset.h"
+#include "numerics/dumps/dataset.h"
 
 #include <algorithm>
 #include <array>
@@ -105,7 +105,7 @@ void refuse_absent_filters(hid_t dataset, const std::string& label) {
 }
 
 /// What a file tells of when a dataset was written, from the surest sign to the least.
-struct Link {
+struct GroupMember {
   std::string name;
   bool hard = false;
   std::optional<std::int64_t> order;     ///< The attribute that opbench and its recorder write.
@@ -113,20 +113,20 @@ struct Link {
   haddr_t address = 0;
 };
 
-std::vector<Link> links_in(hid_t file, const std::string& path) {
-  std::vector<Link> links;
+std::vector<GroupMember> links_in(hid_t file, const std::string& path) {
+  std::vector<GroupMember> links;
   const auto collect = [](hid_t group, const char* name, const H5L_info2_t* info, void* all) {
-    Link link{.name = name, .hard = info->type == H5L_TYPE_HARD};
+    GroupMember link{.name = name, .hard = info->type == H5L_TYPE_HARD};
     if (info->corder_valid) link.creation = info->corder;
     if (link.hard) H5VLnative_token_to_addr(group, info->u.token, &link.address);
-    static_cast<std::vector<Link>*>(all)->push_back(std::move(link));
+    static_cast<std::vector<GroupMember>*>(all)->push_back(std::move(link));
     return herr_t{0};
   };
   hdf5::require(H5Lvisit2(file, H5_INDEX_NAME, H5_ITER_INC, collect, &links), path + ": cannot be listed");
   return links;
 }
 
-void locate(Link& link, hid_t dataset) {
+void locate(GroupMember& link, hid_t dataset) {
   if (const auto attribute = attribute_of(dataset, "order", H5T_INTEGER)) {
     hdf5::require(H5Aread(*attribute, H5T_NATIVE_INT64, &link.order.emplace()), link.name);
   }
@@ -137,12 +137,13 @@ void locate(Link& link, hid_t dataset) {
 }
 
 /// False if it had only addresses to go by.
-bool sort_as_written(std::vector<Link>& links) {
-  const auto folder = [](const Link& link) { return link.name.substr(0, link.name.rfind('/') + 1); };
-  const bool numbered = std::ranges::all_of(links, [](const Link& link) { return link.order.has_value(); });
+bool sort_as_written(std::vector<GroupMember>& links) {
+  const auto folder = [](const GroupMember& link) { return link.name.substr(0, link.name.rfind('/') + 1); };
+  const bool numbered =
+      std::ranges::all_of(links, [](const GroupMember& link) { return link.order.has_value(); });
   const bool counted = std::ranges::all_of(
-      links, [&](const Link& link) { return link.creation && folder(link) == folder(links.front()); });
-  std::ranges::stable_sort(links, {}, [&](const Link& link) {
+      links, [&](const GroupMember& link) { return link.creation && folder(link) == folder(links.front()); });
+  std::ranges::stable_sort(links, {}, [&](const GroupMember& link) {
     if (numbered) return *link.order;
     return counted ? *link.creation : static_cast<std::int64_t>(link.address);
   });
@@ -202,8 +203,8 @@ DatasetFile::DatasetFile(std::string path) : path_(std::move(path)) {
   }
   file_ = Handle(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access), path_ + ": cannot be opened as HDF5");
 
-  std::vector<Link> numeric;
-  for (Link& link : links_in(file_, path_)) {
+  std::vector<GroupMember> numeric;
+  for (GroupMember& link : links_in(file_, path_)) {
     const hid_t id = H5Oopen(file_, link.name.c_str(), H5P_DEFAULT);
     if (id < 0 && !link.hard) {
       others_.push_back(link.name);
@@ -220,7 +221,7 @@ DatasetFile::DatasetFile(std::string path) : path_(std::move(path)) {
     }
   }
   records_order_ = sort_as_written(numeric);
-  for (Link& link : numeric) names_.push_back(std::move(link.name));
+  for (GroupMember& link : numeric) names_.push_back(std::move(link.name));
 }
 
 Dataset DatasetFile::open(const std::string& name) const {

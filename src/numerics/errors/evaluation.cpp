@@ -1,4 +1,4 @@
-#include "numerics/evaluation.h"
+#include "numerics/errors/evaluation.h"
 
 #include <algorithm>
 #include <functional>

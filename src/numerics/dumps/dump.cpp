@@ -1,13 +1,13 @@
-#include "numerics/dump.h"
+#include "numerics/dumps/dump.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <map>
 
-#include "numerics/blocks.h"
-#include "numerics/evaluation.h"
-#include "numerics/hdf5.h"
+#include "numerics/dumps/blocks.h"
+#include "numerics/dumps/hdf5.h"
+#include "numerics/errors/evaluation.h"
 #include "os/process.h"
 
 namespace opbench::numerics {

@@ -10,7 +10,7 @@
 namespace opbench::trace {
 
 /// Adds up `calls` by operator, and their skips by reason. `weighed`: they come with their memory.
-results::ReplayedCalls replay_findings(const protocol::ReplayPlan& plan,
+results::ReplayedCalls sum_by_operator(const protocol::ReplayPlan& plan,
                                        const std::vector<protocol::ReplayedCall>& calls, bool weighed);
 
 /// Prints the time of an iteration over all `repeats`, and then the findings, unless no row has any. People

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "numerics/diff.h"
+#include "numerics/dumps/diff.h"
 #include "report/table.h"
 
 namespace opbench::numerics {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "numerics/number_format.h"
+#include "numerics/errors/number_format.h"
 
 namespace opbench::numerics {
 

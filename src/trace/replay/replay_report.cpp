@@ -1,4 +1,4 @@
-#include "trace/replay/findings.h"
+#include "trace/replay/replay_report.h"
 
 #include <algorithm>
 #include <cmath>
@@ -50,7 +50,7 @@ Json timing_of(const std::vector<results::Row>& repeats) {
 
 }  // namespace
 
-results::ReplayedCalls replay_findings(const protocol::ReplayPlan& plan,
+results::ReplayedCalls sum_by_operator(const protocol::ReplayPlan& plan,
                                        const std::vector<protocol::ReplayedCall>& calls, bool weighed) {
   results::ReplayedCalls found{.ops = std::ssize(plan.calls)};
   std::map<std::pair<std::string, std::string>, std::int64_t> skips;

@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "numerics/blocks.h"
-#include "numerics/number_format.h"
+#include "numerics/dumps/blocks.h"
+#include "numerics/errors/number_format.h"
 
 // What reading and writing share of HDF5's C interface.
 namespace opbench::numerics::hdf5 {
