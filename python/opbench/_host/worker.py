@@ -7,12 +7,16 @@ import io
 import os
 import signal
 import sys
+import warnings
 
 
 def main(library_dir: str, arguments: list[str]) -> int:
     # A worker that a newer compiler built brings that compiler's runtime, which must load before torch's.
     if os.path.exists(runtime := os.path.join(library_dir, "libstdc++.so.6")):
         ctypes.CDLL(runtime)
+
+    # `pip install torch` brings no NumPy. The worker needs none, and each one would repeat torch's complaint.
+    warnings.filterwarnings("ignore", "Failed to initialize NumPy", UserWarning)
 
     # What `import torch` makes lasts as long as the process, and a collection that walks it takes 50 ms.
     gc.disable()
