@@ -55,6 +55,11 @@ def test_the_links_lead_somewhere(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_placeholder_is_left(page):
+    assert not re.findall(r"@[A-Z_]+@|\b(?:TODO|TBD|FIXME)\b", page.read_text())
+
+
 def test_every_flag_is_documented(opbench):
     flags = flags_of(opbench.program)
     assert {"--exec-mode"} in flags and {"--ranks"} in flags
