@@ -159,6 +159,7 @@ Code bind(const spec::Case& c, const Build& how, const ops::NamedValues& build, 
   const Object call = bridge().call("bind", to_line(json), writer.tensors);
   workload.implementation = call.attribute("implementation").text();
   workload.writes_detected = true;
+  workload.holds_arguments = true;
   Code code(call);
   code.attach(workload);
   return code;
@@ -181,6 +182,7 @@ std::optional<Code> compile_native(const spec::Case& c, const Build& how, Worklo
     return std::nullopt;
   }
   Code code(tracing.call("compiled"));
+  // This one takes its arguments from the stack, so `holds_arguments` stays false.
   workload.eager_call = workload.call;
   workload.implementation = "torch.compile of " + workload.implementation;
   code.attach(workload);

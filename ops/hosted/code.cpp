@@ -127,7 +127,6 @@ void Code::attach(Workload& workload) const {
   for (at::Tensor& tensor : call_.attribute("own_arguments").tensors())
     workload.arguments.emplace_back(std::move(tensor));
   workload.call = DirectCall(call_.attribute("function"), call_, workload.arguments, call_.attribute("log"));
-  workload.holds_arguments = true;
   if (const Object eager = call_.attribute("eager"); eager.is_true())
     workload.eager_call = DirectCall(eager, call_, workload.arguments, {});
 }

@@ -27,7 +27,7 @@ extern "C" PyObject* opbench_measure(PyObject* call, const char* options_json, i
   return hosted::for_python([=] {
     const auto options = Json::parse(options_json).get<MeasureOptions>();
     const hosted::Code code(hosted::Object::borrow(call));
-    Workload workload{.grad_mode = grad_mode != 0, .writes_detected = true};
+    Workload workload{.grad_mode = grad_mode != 0, .writes_detected = true, .holds_arguments = true};
     code.attach(workload);
     code.rehearse(workload, {.seed = options.seed,
                              .backward = options.backward,
