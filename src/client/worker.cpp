@@ -220,7 +220,9 @@ void Worker::name_oversubscription(protocol::Measurement& measurement) const {
   const char* limit = cpus == quota       ? "the cgroup's quota"
                       : setup.pin.empty() ? "this process's affinity"
                                           : "--pin";
-  std::erase_if(measurement.warnings, [](const auto& warning) { return warning.is("busy machine"); });
+  std::erase_if(measurement.warnings, [](const auto& warning) {
+    return warning.is("busy machine") || warning.is("oversubscribed");
+  });
   measurement.warnings.push_back({"oversubscribed", fmt::format("{} threads share the {} that {} allows",
                                                                 threads, text::counted(cpus, "CPU"), limit)});
 }

@@ -49,6 +49,14 @@ TEST(Warnings, BusyMachine) {
               ElementsAre(Warns("busy machine")));
 }
 
+TEST(Warnings, ThreadsThatWaitMuchAreMoreThanNoise) {
+  const std::vector steady(30, 1.0);
+  EXPECT_THAT(sample_warnings(steady, {.preempted_share = 0.4, .threads = 2}),
+              ElementsAre(Warns("oversubscribed")));
+  EXPECT_THAT(sample_warnings(steady, {.preempted_share = 0.1, .threads = 2}),
+              ElementsAre(Warns("busy machine")));
+}
+
 TEST(Warnings, ClockResolutionCountsTheWholeBlock) {
   const std::vector samples(30, 0.0002);
   Conditions conditions{.clock_resolution = Milliseconds(0.00003)};

@@ -102,7 +102,7 @@ std::unique_ptr<PassTimer> CaseTimer::pass_timer(Pass pass) {
 protocol::Measurement CaseTimer::measure(const std::function<void(protocol::PassMeasurement&)>& after_pass) {
   protocol::Measurement result = untimed_;
   Milliseconds budget = Seconds(settings_.max_time);
-  for (const Pass pass : {Pass::forward, Pass::backward}) {
+  for (const Pass pass : protocol::all_passes) {
     if (pass == Pass::backward && !settings_.backward) break;
     const auto passes_left = pass == Pass::forward && settings_.backward ? 2 : 1;
     const auto timer = pass_timer(pass);

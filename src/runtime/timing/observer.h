@@ -14,8 +14,6 @@ class Launcher;
 class Observer {
  public:
   virtual ~Observer() = default;
-  /// The next sample's inputs are ready, and not yet flushed.
-  virtual void prepared(Phase, protocol::Pass, const Launcher&) {}
   virtual void begin(Phase, protocol::Pass) {}
   virtual void end() {}
   /// After `end`, while the last call's outputs are alive.
@@ -35,9 +33,6 @@ class ChainedObserver : public Observer {
  public:
   explicit ChainedObserver(Observer* next) : next_(next) {}
 
-  void prepared(Phase phase, protocol::Pass pass, const Launcher& launcher) override {
-    next_->prepared(phase, pass, launcher);
-  }
   void begin(Phase phase, protocol::Pass pass) override { next_->begin(phase, pass); }
   void end() override { next_->end(); }
   void returned(const Launcher& launcher) override { next_->returned(launcher); }

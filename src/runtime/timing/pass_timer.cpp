@@ -1,5 +1,7 @@
 #include "runtime/timing/pass_timer.h"
 
+#include <ATen/Parallel.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -18,6 +20,8 @@ using protocol::Clock;
 constexpr std::size_t gpu_step = 32;
 /// Long enough for a power limiter, which averages over tens of milliseconds, to let go.
 constexpr Milliseconds cooling_pause(50);
+/// In less than this, one wake-up would look like a busy machine.
+constexpr Milliseconds time_slice(10);
 /// The warm-up counts its draws from 0. Measured samples begin here, however long it was.
 constexpr std::uint64_t first_measured_draw = 10'000;
 /// More than a turn has samples. A pool's windows come again after a power of two, so this is odd.
@@ -167,8 +171,8 @@ Milliseconds PassTimer::measure(Milliseconds budget) {
   }
 
   const Milliseconds spent = device_.now() - began;
-  // In less than a time slice, one wake-up would look like a busy machine.
-  if (spent > Milliseconds(10)) preempted_share_ = (time_preempted() - preempted_before) / spent;
+  watched_ = spent;
+  preempted_ = time_preempted() - preempted_before;
   return spent;
 }
 
@@ -194,10 +198,18 @@ Milliseconds PassTimer::warm_up_briefly(std::uint64_t first_draw) {
 }
 
 void PassTimer::take_turn(std::size_t discarded, std::size_t count) {
+  // Pairing cancels what a busy machine does to one thread, so its short turns are spared the look.
+  const bool watches = threads() > 1;
+  if (watches) preempted_ -= time_preempted();
+  const auto began = device_.now();
   if (discarded > 0) sampler_->take(metric(), Phase::warmup, discarded);
   sampler_->go_to_draw(draw_of_turn_ += draws_of_a_turn);
   add_samples(metric(), Phase::measure, count);
+  watched_ += device_.now() - began;
+  if (watches) preempted_ += time_preempted();
 }
+
+int PassTimer::threads() const { return device_.asynchronous() ? 1 : at::get_num_threads(); }
 
 std::vector<protocol::Warning> PassTimer::warnings(protocol::Pass pass) {
   if (result_.samples().empty()) return {};
@@ -206,7 +218,8 @@ std::vector<protocol::Warning> PassTimer::warnings(protocol::Pass pass) {
       result_.samples(),
       {.clock_resolution = result_.metric == Clock::host ? device::host_resolution() : Milliseconds(),
        .calls_per_sample = static_cast<double>(result_.calls_per_sample),
-       .preempted_share = preempted_share_,
+       .preempted_share = watched_ > time_slice ? preempted_ / watched_ : 0,
+       .threads = threads(),
        .adaptive = !settings_.iteration});
 
   const auto& by_host = result_.measure.by(Clock::host);

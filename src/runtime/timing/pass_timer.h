@@ -37,6 +37,7 @@ class PassTimer {
  private:
   struct StoppingRule;
   std::vector<protocol::Clock> clocks() const;
+  int threads() const;
   void collect(const StoppingRule& rule, Milliseconds budget, protocol::Clock clock, Phase phase);
   void add_samples(protocol::Clock clock, Phase phase, std::size_t count);
   Samples take_unthrottled(protocol::Clock clock, Phase phase, std::size_t count);
@@ -50,7 +51,8 @@ class PassTimer {
   Milliseconds time_for_retakes_{};
   std::int64_t retaken_ = 0;
   std::uint64_t draw_of_turn_ = 0;
-  double preempted_share_ = 0;
+  Milliseconds watched_{},
+      preempted_{};  ///< The time of its samples, and how much of that it waited for a CPU.
 };
 
 }  // namespace opbench::timing

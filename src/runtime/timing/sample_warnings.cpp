@@ -44,8 +44,16 @@ MaybeWarning outliers(std::span<const double> samples, const Summary& summary) {
 
 MaybeWarning busy(const Conditions& conditions) {
   if (conditions.preempted_share < 0.05) return {};
-  return {{"busy machine",
-           "the worker waited for a CPU " + percent(conditions.preempted_share) + " of the time"}};
+  const std::string waited = "waited for a CPU " + percent(conditions.preempted_share) + " of the time";
+  // A median ignores the samples in which one thread was interrupted. Threads that meet at a barrier can lose
+  // a whole time slice in every call.
+  constexpr double stalls_threads = 0.2;
+  if (conditions.threads == 1 || conditions.preempted_share < stalls_threads)
+    return {{"busy machine", "the worker " + waited}};
+  return {{"oversubscribed",
+           text::concat("its ", conditions.threads, " threads ", waited,
+                        ", which can make a call many times slower"),
+           "stop other work, or use one thread"}};
 }
 
 MaybeWarning coarse_clock(const Summary& summary, const Conditions& conditions) {

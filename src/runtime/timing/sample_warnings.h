@@ -13,6 +13,7 @@ struct Conditions {
   Milliseconds clock_resolution{};  ///< The shortest interval that the clock tells from nothing.
   double calls_per_sample = 1;
   double preempted_share = 0;  ///< Time that the thread waited for a CPU, over the time of the series.
+  int threads = 1;             ///< That a call may use.
   bool adaptive = false;       ///< Whether is_precise was to end the series, and not a given count.
 };
 

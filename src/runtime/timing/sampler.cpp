@@ -71,9 +71,8 @@ Sampler::Sampler(device::Device& device, std::vector<TimedPass> sets, protocol::
 }
 
 bool Sampler::launches_on_default_stream() {
-  Observer nobody;
   for (int trial = 0; trial < probe_trials; ++trial) {
-    prepare(Phase::warmup, 1, nobody);
+    prepare(1);
     if (!device_.launches_on_default_stream([this] { launcher_.launch(); },
                                             2 * launch_time_ + prefill_margin))
       return false;
@@ -149,13 +148,12 @@ bool Sampler::makes_only_views() {
   return launcher_.makes_only_views();
 }
 
-void Sampler::prepare(Phase phase, std::int64_t calls, Observer& observer) {
+void Sampler::prepare(std::int64_t calls) {
   // Counting costs a system call, which would disturb a short forward call. Only backward prepares much.
   const bool discounts_faults = pass_ == protocol::Pass::backward && settings_.exec_mode == Mode::discrete;
   if (discounts_faults) untimed_faults_ -= page_faults();
   launcher_.prepare(calls);
   if (discounts_faults) untimed_faults_ += page_faults();
-  observer.prepared(phase, pass_, launcher_);
   if (flushes_) device_.flush(launcher_.operands());
   device_.reset_peak_memory();
 }
@@ -193,7 +191,7 @@ double Sampler::peak_mebibytes() {
 
 /// Leaves the outputs alive.
 Milliseconds Sampler::by_host_clock(Phase phase, std::int64_t calls, Observer& observer) {
-  prepare(phase, calls, observer);
+  prepare(calls);
   device_.synchronize();
   std::chrono::nanoseconds start{}, stop{};
   {
@@ -240,7 +238,7 @@ bool Sampler::try_batch(Phase phase, std::size_t samples, Observer& observer, Ke
   const bool gpu = device_.asynchronous();
   std::chrono::nanoseconds began{}, launching{};
   for (std::size_t sample = 0; sample < samples; ++sample) {
-    prepare(phase, block_, observer);
+    prepare(block_);
     if (records) {
       // The records cover streams that would not wait for the flush.
       device_.synchronize();

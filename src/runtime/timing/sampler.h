@@ -82,7 +82,7 @@ class Sampler {
   bool launches_on_default_stream();
   void capture_graphs();
   void choose_block();
-  void prepare(Phase phase, std::int64_t calls, Observer& observer);
+  void prepare(std::int64_t calls);
   void release();
   void finish(Phase phase, Observer& observer, Milliseconds length);
   void take_by(protocol::Clock clock, Phase phase, std::size_t count, Samples& samples);
