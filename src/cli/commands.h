@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report/table.h"
+#include "report/tables/table.h"
 
 namespace opbench::cli {
 

@@ -58,6 +58,7 @@ std::map<std::string, std::string> next_words(const CLI::App& program, std::span
   std::map<std::string, std::string> words;
   const auto offer = [&](const FlagValue& value, const std::string& prefix = "") {
     for (const std::string& choice : value.choices) words[prefix + choice];
+    if (value.name == "DEVICE") words.insert({{prefix + "cpu", ""}, {prefix + "cuda", ""}});
   };
   if (std::ranges::count(before, "--") > 0) return words;
   if (const std::size_t sign = begun.find('='); sign != std::string::npos) {

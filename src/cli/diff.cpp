@@ -8,7 +8,7 @@
 #include "cli/check_flags.h"
 #include "cli/commands.h"
 #include "numerics/dumps/diff_table.h"
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 
 namespace opbench::cli {
 namespace {

@@ -14,7 +14,7 @@
 #include "os/interrupt.h"
 #include "os/output.h"
 #include "protocol/version.h"
-#include "report/terminal.h"
+#include "report/tables/terminal.h"
 #include "text/error.h"
 #include "text/strings.h"
 #include "text/suggest.h"

@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "compare/output.h"
-#include "report/query.h"
+#include "report/tables/query.h"
 
 // What the commands that print tables share.
 namespace opbench::cli {

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 
 namespace opbench::cli {
 

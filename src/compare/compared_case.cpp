@@ -48,7 +48,7 @@ void ComparedCase::check_outputs(Sides& sides) {
   std::string note = found.check.reason.value_or("");
   if (!found.error.empty()) {
     agreement = {.verdict = "failed", .fails_the_gate = true};
-    note = "a side failed in the check: " + first_line(found.error);
+    note = "a side failed in the check: " + text::first_line(found.error);
   }
   for (ComparedPass& pass : passes) {
     if (pass.row.status != Pairing::ok) continue;
@@ -79,7 +79,7 @@ void ComparedCase::count_work(Sides& sides) {
             .workers = {sides.worker(side_a).info(), sides.worker(side_b).info()},
             .setups = {sides.worker(side_a).options().setup, sides.worker(side_b).options().setup}};
   } catch (const client::RequestError& error) {
-    spdlog::warn("{} has no rates: {}", results::full_id(cases()[side_a]), first_line(error.what()));
+    spdlog::warn("{} has no rates: {}", results::full_id(cases()[side_a]), text::first_line(error.what()));
   }
 }
 

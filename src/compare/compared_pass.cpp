@@ -87,10 +87,10 @@ void ComparedPass::give_up(const SideTurns& a, const SideTurns& b) {
   open_ = false;
   if (!b.error.empty()) {
     row.status = a.error.empty() ? Pairing::failed_b : Pairing::failed_both;
-    row.note = (a.error.empty() ? "fails in B: " : "fails on both sides: ") + first_line(b.error);
+    row.note = (a.error.empty() ? "fails in B: " : "fails on both sides: ") + text::first_line(b.error);
   } else if (!a.error.empty()) {
     row.status = Pairing::failed_a;
-    row.note = "fails in A: " + first_line(a.error);
+    row.note = "fails in A: " + text::first_line(a.error);
   } else if (a.ran() && b.ran()) {
     row.status = Pairing::skipped;
     const bool one_clock = !a.times.empty() && a.clock == row.clock.value_or(a.clock);

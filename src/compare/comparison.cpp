@@ -37,8 +37,6 @@ void keep_if_new(std::vector<protocol::Warning>& warnings, const protocol::Warni
     warnings.push_back(warning);
 }
 
-std::string first_line(const std::string& error) { return error.substr(0, error.find('\n')); }
-
 bool Comparison::has_failed() const {
   return status == Pairing::failed_a || status == Pairing::failed_b || status == Pairing::failed_both;
 }

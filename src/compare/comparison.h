@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "protocol/warning.h"
-#include "report/page.h"
+#include "report/page/page.h"
 #include "spec/case/case.h"
 #include "stats/verdict.h"
 
@@ -67,8 +67,6 @@ Comparison comparison_of(const spec::Case& a, const spec::Case& b, protocol::Pas
 
 /// Adds a warning unless its topic is there.
 void keep_if_new(std::vector<protocol::Warning>& warnings, const protocol::Warning& warning);
-
-std::string first_line(const std::string& error);
 
 /// B over A, over several rows.
 struct OverallRatio {

@@ -14,7 +14,7 @@
 #include "compare/schedule.h"
 #include "compare/standings.h"
 #include "os/interrupt.h"
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 #include "results/cases.h"
 #include "sweep/options.h"
 #include "text/plural.h"
@@ -183,7 +183,9 @@ std::optional<std::string> advice_on_open_verdicts(const ComparisonReport& found
   }
   if (too_near > 0)
     advice += fmt::format(" Closing {} would take over 100 times as long: change --threshold.",
-                          open == 1 ? "it" : std::to_string(too_near));
+                          open == 1          ? "it"
+                          : too_near == open ? "them"
+                                             : "the rest");
   return advice;
 }
 

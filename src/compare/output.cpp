@@ -13,9 +13,9 @@
 
 #include "compare/standings.h"
 #include "compare/variant_table.h"
-#include "report/cell_text.h"
-#include "report/fields.h"
-#include "report/warnings.h"
+#include "report/tables/cell_text.h"
+#include "report/tables/fields.h"
+#include "report/tables/warnings.h"
 #include "text/units.h"
 
 namespace opbench::compare {

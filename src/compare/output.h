@@ -6,7 +6,7 @@
 
 #include "compare/comparison.h"
 #include "os/output.h"
-#include "report/query.h"
+#include "report/tables/query.h"
 
 namespace opbench::compare {
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "report/case_page.h"
+#include "report/cases/case_page.h"
 #include "stats/runs.h"
 
 namespace opbench::compare {
@@ -19,7 +19,7 @@ using results::CaseRuns, results::Timing;
 std::optional<std::string> failure_of(const CaseRuns* runs) {
   const results::Row* row = runs != nullptr ? runs->trouble() : nullptr;
   if (row == nullptr || !is_failure(row->status)) return {};
-  return row->error.empty() ? name_of(row->status) : first_line(row->error);
+  return row->error.empty() ? name_of(row->status) : text::first_line(row->error);
 }
 
 const results::Check* mismatch_of(const CaseRuns* runs) {
@@ -84,7 +84,7 @@ class FileComparer {
   /// One of the two may be null.
   void add(const CaseRuns* a, const CaseRuns* b) {
     const auto a_failure = failure_of(a), b_failure = failure_of(b);
-    for (const Pass pass : {Pass::forward, Pass::backward}) {
+    for (const Pass pass : protocol::all_passes) {
       auto [in_a, in_b] = timings_by_one_clock(a, b, pass, options_.metric);
       if (pass == Pass::backward && (a_failure || b_failure || (!in_a && !in_b))) continue;
 
@@ -181,8 +181,8 @@ class FileComparer {
 
   std::string compare_runs(const results::Header& a, const results::Header& b) {
     for (std::string& difference : results::differences(a, b)) differences_.insert(std::move(difference));
-    if (a.fact("hostname") != b.fact("hostname")) {
-      differences_.insert(fmt::format("host: {} and {}", a.fact("hostname"), b.fact("hostname")));
+    if (a.sys_info.hostname != b.sys_info.hostname) {
+      differences_.insert(fmt::format("host: {} and {}", a.sys_info.hostname, b.sys_info.hostname));
     }
     const std::string in_a = results::kind_of_sample(a), in_b = results::kind_of_sample(b);
     return in_a == in_b ? "" : in_a + " against " + in_b;

@@ -134,7 +134,7 @@ std::vector<Standing> standings_of(const ComparisonReport& found) {
     }
     if (!std::ranges::all_of(standing.figures, &std::string::empty)) standings.push_back(std::move(standing));
   };
-  for (const protocol::Pass pass : {protocol::Pass::forward, protocol::Pass::backward}) {
+  for (const protocol::Pass pass : protocol::all_passes) {
     Rows firsts;
     for (const auto line : lines_of(found.rows)) {
       if (line.front().pass == pass) firsts.push_back(&line.front());

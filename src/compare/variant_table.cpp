@@ -8,9 +8,9 @@
 #include <span>
 
 #include "compare/standings.h"
-#include "report/cell_text.h"
-#include "report/query.h"
-#include "report/warnings.h"
+#include "report/tables/cell_text.h"
+#include "report/tables/query.h"
+#include "report/tables/warnings.h"
 #include "text/units.h"
 
 namespace opbench::compare {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "compare/comparison.h"
-#include "report/case_labels.h"
-#include "report/table.h"
+#include "report/tables/case_labels.h"
+#include "report/tables/table.h"
 
 // Variants as people read them: a line for each pass of each case, and a column for each variant.
 namespace opbench::compare {

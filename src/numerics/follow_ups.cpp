@@ -5,7 +5,7 @@
 #include <map>
 
 #include "numerics/dumps/dump.h"
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 #include "results/reader.h"
 #include "text/plural.h"
 

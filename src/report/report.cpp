@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <iterator>
 
-#include "report/case_page.h"
-#include "report/dashboards.h"
-#include "report/google_benchmark.h"
-#include "report/groups.h"
-#include "report/recorded_steps.h"
-#include "report/speedups.h"
+#include "report/cases/case_page.h"
+#include "report/cases/dashboards.h"
+#include "report/cases/google_benchmark.h"
+#include "report/cases/groups.h"
+#include "report/cases/recorded_steps.h"
+#include "report/cases/speedups.h"
 #include "text/strings.h"
 
 namespace opbench::report {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "protocol/settings.h"
-#include "report/query.h"
+#include "report/tables/query.h"
 
 namespace opbench::report {
 

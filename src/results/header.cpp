@@ -125,8 +125,6 @@ std::string parting_lines(const std::string& a, const std::string& b, const char
 
 }  // namespace
 
-std::string Header::fact(const std::string& name) const { return Json(sys_info).value(name, ""); }
-
 bool Header::predates(const char* option) const {
   return !line_read.is_null() && !line_read.at("run_options").contains(option);
 }

@@ -55,8 +55,6 @@ struct Header {
   std::optional<int> format_version;  ///< PARAM's files have none.
   Json line_read;                     ///< Null unless it came from a file. A merge copies it whole.
 
-  /// A text field of sys_info by its name in files.
-  std::string fact(const std::string& name) const;
   /// Whether it was read from a line whose run_options lack this one, as those of older releases do.
   bool predates(const char* option) const;
 };

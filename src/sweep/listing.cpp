@@ -1,6 +1,6 @@
 #include "sweep/listing.h"
 
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 
 namespace opbench::sweep {
 

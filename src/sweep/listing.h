@@ -2,7 +2,7 @@
 
 #include <iosfwd>
 
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "sweep/selection.h"
 
 namespace opbench::sweep {

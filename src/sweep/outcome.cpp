@@ -4,7 +4,7 @@
 
 #include <ostream>
 
-#include "report/run_table.h"
+#include "report/cases/run_table.h"
 #include "text/plural.h"
 
 namespace opbench::sweep {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "results/records.h"
 
 namespace opbench::sweep {

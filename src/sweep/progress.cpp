@@ -4,7 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include "report/terminal.h"
+#include "report/tables/terminal.h"
 #include "stats/summary.h"
 #include "sweep/selection.h"
 

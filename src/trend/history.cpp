@@ -126,7 +126,7 @@ History read_history(const std::vector<std::string>& files, protocol::Clock metr
       std::ranges::count_if(history.series, [](const Series& series) { return series.size() < enough; });
   if (young > 0) {
     history.notes.push_back(
-        fmt::format("{} of {} cases and passes have fewer than the {} runs in which a step can show. Each "
+        fmt::format("{} of {} histories have fewer than the {} runs in which a step can show. Each "
                     "file is one run",
                     young, history.series.size(), enough));
   }

@@ -10,10 +10,10 @@
 #include <ostream>
 #include <set>
 
-#include "report/case_page.h"
-#include "report/cell_text.h"
-#include "report/fields.h"
-#include "report/page.h"
+#include "report/cases/case_page.h"
+#include "report/page/page.h"
+#include "report/tables/cell_text.h"
+#include "report/tables/fields.h"
 #include "text/plural.h"
 #include "text/strings.h"
 #include "trend/changes.h"
@@ -147,7 +147,7 @@ class Trend {
   std::string summary() const {
     return fmt::format("Over {}, the latest lasting change is a slowdown in {} of {}.",
                        text::counted(history_.runs.size(), "run"), ending_slower(),
-                       text::counted(chosen_.size(), "case", "cases and passes"));
+                       text::counted(chosen_.size(), "history", "histories"));
   }
   const std::vector<std::string>& notes() const { return history_.notes; }
 
@@ -173,7 +173,7 @@ class Trend {
         {.title = fmt::format("{} to {}", history_.runs.front().file, history_.runs.back().file),
          .facts = report::facts_of(headers),
          .totals = {{"runs", std::to_string(history_.runs.size())},
-                    {"cases and passes", std::to_string(chosen_.size())},
+                    {"histories", std::to_string(chosen_.size())},
                     {"shared shifts", std::to_string(changes_.shared.size())},
                     {"own steps", std::to_string(own_steps)},
                     {"slower", std::to_string(ending_slower())}},

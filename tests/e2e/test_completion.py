@@ -18,6 +18,7 @@ LINES = {
     "opbench -c x --exec-mode d": "opbench -c x --exec-mode discrete",
     "opbench  report x --format=ma": "opbench report x --format=markdown",
     "opbench trace extract x -d cu": "opbench trace extract x -d cuda",
+    "opbench ab -d cu": "opbench ab -d cuda",
     "opbench ab --b-py": "opbench ab --b-python",
     "opbench completion z": "opbench completion zsh",
     "opbench report my_": "opbench report my_results.json",

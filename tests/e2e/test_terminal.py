@@ -143,7 +143,7 @@ def test_a_single_change_stays_in_its_row(opbench):
     text = on_terminal(opbench, 80, "trend", *nights, status=1)
     assert re.search(r"^0\|0\|3 +4.json .* slower", text, re.MULTILINE), text
     assert "previous tags: commit=c11" in text and "scope" not in text
-    assert "Over 20 runs, the latest lasting change is a slowdown in 1 of 10 cases" in text
+    assert "Over 20 runs, the latest lasting change is a slowdown in 1 of 10 histories" in text
 
 
 def test_a_topic_is_explained_once_and_errors_have_three_digits(opbench):

@@ -1,10 +1,10 @@
-#include "report/fitted_table.h"
+#include "report/tables/fitted_table.h"
 
 #include <gmock/gmock.h>
 
 #include <sstream>
 
-#include "report/wrapping.h"
+#include "report/tables/wrapping.h"
 
 namespace opbench::report {
 namespace {

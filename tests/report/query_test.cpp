@@ -1,4 +1,4 @@
-#include "report/query.h"
+#include "report/tables/query.h"
 
 #include <gmock/gmock.h>
 

@@ -1,11 +1,11 @@
-#include "report/table.h"
+#include "report/tables/table.h"
 
 #include <gtest/gtest.h>
 
 #include <limits>
 #include <sstream>
 
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 
 namespace opbench::report {
 namespace {

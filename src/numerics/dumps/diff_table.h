@@ -3,7 +3,7 @@
 #include <string>
 
 #include "numerics/dumps/diff.h"
-#include "report/table.h"
+#include "report/tables/table.h"
 
 namespace opbench::numerics {
 

@@ -8,9 +8,10 @@ namespace opbench::numerics {
 namespace {
 
 [[noreturn]] void refuse(const std::string& feature) {
-  throw InputError(feature +
-                   " needs HDF5, and this opbench was built without it. Install HDF5 1.12 or later "
-                   "(conda-forge: hdf5), then configure with -DOPBENCH_HDF5=ON and build again");
+  throw InputError(
+      feature +
+      " needs HDF5, and this opbench was built without it. The wheel has it. Or install HDF5 1.12 or later "
+      "(conda-forge: hdf5), and build again with -DOPBENCH_HDF5=ON");
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "profilers/after_timing.h"
 #include "profilers/batches/runner.h"
 #include "profilers/kernels/kernel_table.h"
-#include "report/query.h"
+#include "report/tables/query.h"
 
 namespace opbench::profilers {
 namespace {

@@ -6,9 +6,9 @@
 #include <span>
 
 #include "profilers/tool.h"
-#include "report/cell_text.h"
-#include "report/fields.h"
-#include "report/query.h"
+#include "report/tables/cell_text.h"
+#include "report/tables/fields.h"
+#include "report/tables/query.h"
 #include "results/reader.h"
 #include "text/strings.h"
 

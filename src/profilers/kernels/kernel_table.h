@@ -5,7 +5,7 @@
 
 #include "profilers/range_profile.h"
 #include "protocol/settings.h"
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "spec/case/case.h"
 
 namespace opbench::profilers {

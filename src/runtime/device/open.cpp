@@ -1,5 +1,3 @@
-#include <charconv>
-
 #include "runtime/device/cpu.h"
 #include "spec/case/device.h"
 #include "text/plural.h"
@@ -10,9 +8,8 @@ namespace {
 int index_in(const std::string& name) {
   const auto colon = name.find(':');
   if (colon == std::string::npos) return 0;
-  int index = -1;
-  const auto end = std::from_chars(&name[colon + 1], name.data() + name.size(), index).ptr;
-  if (index < 0 || end != name.data() + name.size())
+  const int index = text::to_number<int>(name.substr(colon + 1)).value_or(-1);
+  if (index < 0)
     throw InputError(text::concat("device \"", name, "\" needs a number after its colon, as in cuda:0"));
   return index;
 }

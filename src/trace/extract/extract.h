@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "spec/case/recorded_step.h"
 #include "trace/calls/recording.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "trace/read/execution_trace.h"
 #include "trace/read/timeline.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "protocol/replay.h"
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "results/records.h"
 
 namespace opbench::trace {

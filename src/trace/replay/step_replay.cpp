@@ -6,7 +6,7 @@
 #include <ostream>
 
 #include "os/output.h"
-#include "report/run_table.h"
+#include "report/cases/run_table.h"
 #include "spec/case/device.h"
 #include "trace/calls/coverage.h"
 #include "trace/replay/plan.h"

@@ -8,7 +8,7 @@
 
 #include "os/scratch_folder.h"
 #include "protocol/replay.h"
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "sweep/run.h"
 #include "trace/calls/recording.h"
 

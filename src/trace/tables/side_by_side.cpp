@@ -2,7 +2,7 @@
 #include <array>
 #include <map>
 
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 #include "trace/tables/tables.h"
 
 namespace opbench::trace {

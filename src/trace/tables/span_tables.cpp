@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "report/cell_text.h"
+#include "report/tables/cell_text.h"
 #include "trace/tables/tables.h"
 
 namespace opbench::trace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/query.h"
+#include "report/tables/query.h"
 #include "trace/read/load.h"
 
 // Reads traces and prints their tables: `trace info`, `trace summary` and `trace compare`.

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "report/table.h"
+#include "report/tables/table.h"
 #include "trace/read/load.h"
 #include "trace/read/timeline.h"
 
