@@ -81,21 +81,25 @@ void Rounds::add(std::span<const TurnPair> turns) {
     tested_before_ = std::exchange(tested_at_, size());
 }
 
+Ratio Rounds::ratio_at(double share_of_error_rate) const {
+  const Ratio alone = trimmed_ratio(log_ratios_, error_rate_for(1) * share_of_error_rate);
+  if (judge(alone, threshold_) == Verdict::same) return alone;
+  return trimmed_ratio(log_ratios_, error_rate_ * share_of_error_rate);
+}
+
 Ratio Rounds::early_ratio() const {
   const auto left_after = [](std::size_t rounds) {
     return static_cast<double>(fewest - 1) / static_cast<double>(rounds);
   };
   const double share = left_after(tested_before_) - left_after(tested_at_);
-  return trimmed_ratio(log_ratios_, error_rate_ * (1 - last_test_share) * share);
+  return ratio_at((1 - last_test_share) * share);
 }
 
 bool Rounds::settled() const {
   return size() >= fewest && size() == tested_at_ && is_settled(early_ratio(), threshold_);
 }
 
-Ratio Rounds::ratio() const {
-  return settled() ? early_ratio() : trimmed_ratio(log_ratios_, error_rate_ * last_test_share);
-}
+Ratio Rounds::ratio() const { return settled() ? early_ratio() : ratio_at(last_test_share); }
 
 TurnPair Rounds::times() const {
   const double a = median(a_times_);
@@ -117,16 +121,17 @@ std::optional<double> Rounds::rounds_to_close() const {
   const Ratio now = ratio();
   const double change = std::abs(std::log(now.value)), limit = std::log1p(threshold_);
   const double wanted_arm = change > limit ? change : limit - change;
+  const double wanted_rate = change > limit ? error_rate_ : error_rate_for(1);
   // An arm goes with Student's t over the root of the rounds.
-  const auto relative_arm = [&](std::size_t rounds) {
-    return student_bound(error_rate_ * last_test_share, std::min(kept_of(rounds) - 1, as_good_as_normal)) /
+  const auto relative_arm = [&](std::size_t rounds, double error_rate) {
+    return student_bound(error_rate * last_test_share, std::min(kept_of(rounds) - 1, as_good_as_normal)) /
            std::sqrt(rounds);
   };
-  const double scale = std::log(now.high / now.value) / relative_arm(size());
+  const double scale = std::log(now.high / now.value) / relative_arm(size(), error_rate_);
   for (std::size_t rounds = size() + 1;
        static_cast<double>(rounds) <= farthest_guess * static_cast<double>(size());
        rounds += rounds / 8 + 1) {
-    if (scale * relative_arm(rounds) < wanted_arm) return static_cast<double>(rounds - size());
+    if (scale * relative_arm(rounds, wanted_rate) < wanted_arm) return static_cast<double>(rounds - size());
   }
   return std::nullopt;
 }

@@ -31,6 +31,10 @@ struct TurnPair {
 /// the truth stays within the whole rate. Early intervals are thus wide, and only a clear case stops early.
 /// One more round adds little to many, so from round 8 on a test waits for a quarter more rounds than the
 /// last had, and gets the shares of the tests that were left out.
+///
+/// Among many comparisons the error rate is lowered, since each of the many unchanged cases could raise a
+/// false alarm. A false `same` can come only from a case that did change, however many others there are. So
+/// an interval at the rate of a lone comparison is enough for that verdict.
 class Rounds {
  public:
   /// `error_rate` is spent over all tests together.
@@ -59,6 +63,7 @@ class Rounds {
   static constexpr std::size_t fewest = 4;
 
  private:
+  Ratio ratio_at(double share_of_error_rate) const;
   Ratio early_ratio() const;
 
   double threshold_, error_rate_;

@@ -11,6 +11,7 @@ namespace {
 struct Machine {
   double process_sigma = 0.01;
   double unlucky_share = 0;  ///< Of processes, which run 30% slower.
+  std::size_t comparisons = 1;
   std::mt19937_64 random{7};
 
   bool chance(double share) { return std::bernoulli_distribution(share)(random); }
@@ -19,7 +20,7 @@ struct Machine {
   double turn() { return factor(0.01) * (chance(0.05) ? 4 : 1); }
 
   Rounds compare(double truth, double threshold = 0.02, std::size_t most_rounds = 30) {
-    Rounds rounds(threshold, error_rate_for(1));
+    Rounds rounds(threshold, error_rate_for(comparisons));
     while (rounds.size() < most_rounds && !rounds.settled()) {
       const double a = process(), b = truth * process();
       std::vector<TurnPair> turns;
@@ -67,6 +68,17 @@ TEST(Rounds, SameMeansShownToBeWithinTheThreshold) {
   EXPECT_GE(frequency(300, [&] { return machine.verdict(1) == Verdict::same; }), 0.9);
   EXPECT_LE(frequency(300, [&] { return machine.verdict(1.021) == Verdict::same; }), 0.01);
   EXPECT_GE(frequency(300, [&] { return machine.verdict(1.05, 0.1) == Verdict::same; }), 0.99);
+}
+
+TEST(Rounds, ALongSweepMakesAlarmsRarerAndSameNoHarder) {
+  Machine alone, among_many{.comparisons = 1000};
+  for (int trial = 0; trial < 100; ++trial) EXPECT_EQ(alone.verdict(1), among_many.verdict(1));
+  EXPECT_LE(frequency(300, [&] { return among_many.verdict(1.021) == Verdict::same; }), 0.01);
+  const auto width = [](std::size_t comparisons) {
+    const Ratio ratio = Machine{.comparisons = comparisons}.compare(1, 0).ratio();
+    return ratio.high - ratio.low;
+  };
+  EXPECT_GT(width(1000), 1.4 * width(1));
 }
 
 TEST(Rounds, ALargeChangeSettlesEarly) {
