@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <sched.h>
 #include <spdlog/spdlog.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -101,7 +103,8 @@ auto on_side(std::size_t side, const Step& step) {
 
 }  // namespace
 
-Sides::Sides(PerSide<client::WorkerOptions> options) {
+Sides::Sides(PerSide<client::WorkerOptions> options)
+    : shared_values_(memfd_create(protocol::shared_values_name, MFD_CLOEXEC)) {
   // This may build a worker, which is no part of starting one.
   for (const std::size_t side : {side_a, side_b})
     in_python_ |= on_side(side, [&] { return options[side].command(); }).size() > 1;
@@ -185,6 +188,7 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     const auto staged = ask_each(order, turns, [&](std::size_t side) {
       stages[side] = stage_of(side);
       stages[side].layout = layout;
+      stages[side].shared_values = fmt::format("/proc/{}/fd/{}", getpid(), shared_values_.get());
       return stages[side];
     });
     const auto& [in_a, in_b] = staged;

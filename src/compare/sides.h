@@ -9,6 +9,7 @@
 
 #include "compare/lineup.h"
 #include "compare/schedule.h"
+#include "os/descriptor.h"
 #include "protocol/turns.h"
 #include "text/error.h"
 
@@ -63,6 +64,7 @@ class Sides {
   template <typename RequestOf>
   auto ask_each(const PerSide<std::size_t>& order, PerSide<SideTurns>& turns, const RequestOf& request_of);
 
+  os::Descriptor shared_values_;
   std::deque<client::Worker> workers_;
   bool on_cpu_ = true, in_python_ = false;
   std::optional<Spending> unused_;  ///< What the first processes cost, while they can serve a round.

@@ -26,8 +26,12 @@ struct Stage {
   std::uint64_t layout = 0;  ///< Seeds where in memory its tensors fall.
   std::size_t slot = 0;
   std::optional<SpotChecks> spot_checks;
+  std::string shared_values;  ///< The /proc path of the file in which all workers keep generated inputs.
 };
-OPBENCH_JSON_FIELDS(Stage, subject, settings, pass, layout, slot, spot_checks)
+OPBENCH_JSON_FIELDS(Stage, subject, settings, pass, layout, slot, spot_checks, shared_values)
+
+/// The name under which that file is made in memory.
+constexpr auto shared_values_name = "opbench-values";
 
 /// Samples a staged case. The samples stay in the worker, so that a turn costs little.
 struct Turn {

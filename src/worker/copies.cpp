@@ -13,7 +13,6 @@
 #include "ops/hosted/object.h"
 #include "os/process.h"
 #include "protocol/channel.h"
-#include "runtime/inputs/shared_values.h"
 
 namespace opbench::worker {
 namespace {
@@ -71,7 +70,6 @@ std::string make_copy(std::vector<os::Descriptor> given, const std::function<int
 }  // namespace
 
 int serve_copies(const std::function<int()>& serve) {
-  inputs::share_values_between_copies();
   const protocol::Channel requests{os::Descriptor(os::Process::channel_number)};
   for (auto given = requests.receive_descriptors(); given.size() == 2; given = requests.receive_descriptors())
     requests.send(make_copy(std::move(given), serve));

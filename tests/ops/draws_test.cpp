@@ -2,10 +2,14 @@
 
 #include <ATen/ops/arange.h>
 #include <gmock/gmock.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <set>
 
 #include "opbench/operator.h"
+#include "os/descriptor.h"
+#include "protocol/turns.h"
 #include "runtime/device/cpu.h"
 #include "runtime/inputs/shared_values.h"
 #include "runtime/inputs/tensor.h"
@@ -63,7 +67,10 @@ TEST(Draws, SharedValuesAreThoseThatWouldBeGenerated) {
     return made;
   };
   const auto generated = make_all();
-  inputs::share_values_between_copies();
+  const os::Descriptor foreign(memfd_create("another", 0)),
+      shared(memfd_create(protocol::shared_values_name, 0));
+  for (const auto* file : {&foreign, &shared})
+    inputs::share_values_in("/proc/self/fd/" + std::to_string(file->get()));
   for (const auto& again : {make_all(), make_all()}) {
     for (std::size_t i = 0; i < generated.size(); ++i) {
       EXPECT_TRUE(again[i].first.equal(generated[i].first)) << i;
@@ -75,6 +82,7 @@ TEST(Draws, SharedValuesAreThoseThatWouldBeGenerated) {
   inputs::Random random(1);
   for (int time = 0; time < 2; ++time) inputs::generate_once("recipe", bytes, random, [&] { ++generations; });
   EXPECT_EQ(generations, 1);
+  EXPECT_EQ(lseek(foreign.get(), 0, SEEK_END), 0);
 }
 
 TEST(Draws, FollowTheFillAndNeverRepeat) {

@@ -1,10 +1,12 @@
 #include "runtime/inputs/shared_values.h"
 
-#include <sys/mman.h>
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <tuple>
 
+#include "protocol/turns.h"
 #include "text/strings.h"
 
 namespace opbench::inputs {
@@ -14,7 +16,7 @@ constexpr std::size_t least_shared = 64 << 10, most_in_all = 512 << 20;
 
 int shared_file = -1;
 
-/// Stands before its values in the file. It is written after them, so a killed copy leaves no half of one.
+/// Stands before its values in the file. It is written after them, so a killed worker leaves no half of one.
 struct SharedRecord {
   std::size_t key = 0, size = 0;
   Random afterwards{0};
@@ -22,7 +24,14 @@ struct SharedRecord {
 
 }  // namespace
 
-void share_values_between_copies() { shared_file = memfd_create("opbench-values", MFD_CLOEXEC); }
+void share_values_in(const std::string& path) {
+  if (shared_file >= 0) return;
+  // In a container, the same path may lead to a file of some other process.
+  std::error_code unreachable;
+  const std::string target = std::filesystem::read_symlink(path, unreachable);
+  if (target.starts_with(text::concat("/memfd:", protocol::shared_values_name)))
+    shared_file = open(path.c_str(), O_RDWR | O_CLOEXEC);
+}
 
 void generate_once(const std::string& recipe, std::span<std::byte> bytes, Random& random,
                    const std::function<void()>& generate) {

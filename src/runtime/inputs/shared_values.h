@@ -7,13 +7,13 @@
 
 #include "runtime/inputs/random.h"
 
-// `ab` builds the same inputs again in every round, in fresh copies of one process. Generating them takes
-// ten times as long as copying them, so the first copy to need some leaves them in a file in memory, which
-// all inherit. Only one copy runs at a time, so nothing is locked.
+// `ab` builds the same inputs again in every round, in fresh workers. Generating them takes ten times as
+// long as copying them, so the first worker to need some leaves them in a file in memory, which all open.
+// Only one worker runs at a time, so nothing is locked.
 namespace opbench::inputs {
 
-/// For the process that will be forked.
-void share_values_between_copies();
+/// From now on, uses the file of protocol::Stage. A worker that cannot reach it generates its own values.
+void share_values_in(const std::string& path);
 
 /// Leaves `bytes` and `random` as `generate` does, whose result must depend only on those and the `recipe`.
 void generate_once(const std::string& recipe, std::span<std::byte> bytes, Random& random,

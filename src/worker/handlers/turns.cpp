@@ -7,6 +7,7 @@
 #include <memory>
 #include <random>
 
+#include "runtime/inputs/shared_values.h"
 #include "worker/handlers/handlers.h"
 #include "worker/measure/measured_case.h"
 
@@ -55,6 +56,7 @@ void serve_turns(Handlers& handlers) {
   const auto slots = std::make_shared<std::map<std::size_t, StagedCase>>();
   handlers.on<protocol::Stage>([slots](const protocol::Stage& request, Session& session) {
     slots->erase(request.slot);
+    inputs::share_values_in(request.shared_values);
     // Some physical pages are slower than others, and a worker that kept its own would keep that luck. A
     // GPU's pools stay while another slot's graphs may use a workspace in them.
     if (slots->empty()) session.device->release_memory();
