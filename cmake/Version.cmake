@@ -1,4 +1,5 @@
 # Run as a script at each build. It rewrites OUTPUT only when the commit has changed.
+cmake_minimum_required(VERSION 3.25...3.31)
 set(commit unknown)
 if(EXISTS ${SOURCE}/.git)
   execute_process(COMMAND git -C ${SOURCE} describe --always --dirty --abbrev=12 --exclude=*

@@ -34,6 +34,8 @@ _OLDEST_PYTORCH = (2, 10)
 _OLDEST_COMPILER = 12
 _BYTES_FOR_A_COMPILE = 2.5e9
 _SECONDS_BETWEEN_NOTICES = 15
+# A compiler's, CMake's or a linker's message. The last does not say "error" until it sums up.
+_A_CAUSE = re.compile(r"error:|Error|\bld(\.\w+)?: (?!warning)")
 _SOURCES = ["CMakeLists.txt", "cmake", "include", "ops", "src"]
 _CXX_RUNTIME = "lib/libstdc++.so.6"
 
@@ -248,7 +250,7 @@ def _run(command: Sequence[object], folder: Path, lock: int, log: Path) -> None:
         tool.wait()
     if tool.returncode != 0:
         lines = log.read_text(errors="replace").splitlines()
-        first = next((index for index, line in enumerate(lines) if re.search("error:|Error", line)), 0)
+        first = next((index for index, line in enumerate(lines) if _A_CAUSE.search(line)), 0)
         shown = "\n".join(lines[first:][:20])
         raise BuildError(f"the worker could not be built:\n{shown}\nThe whole output is in {log}")
     log.unlink(missing_ok=True)

@@ -30,7 +30,7 @@ install(PROGRAMS ${PROJECT_BINARY_DIR}/opbench-worker DESTINATION bin)
 COMPILE = f"""
 echo $$ >>"$BUILDS"
 while [ -e "$HOLD" ]; do sleep 0.05; done
-[ -z "$FAULT" ] || {{ echo "ops/a.cpp:1: error: $FAULT"; exit 1; }}
+[ -z "$FAULT" ] || {{ echo "$FAULT"; echo "collect2: error: ld returned 1"; exit 1; }}
 printf '#!/bin/sh\\necho "$0" >>"$STARTS"\\nexec "{Opbench.worker}" "$@"\\n' >opbench-worker
 """
 
@@ -178,7 +178,8 @@ def test_what_is_missing_is_named(installed):
         (python, {"CXX": "absent++"}, "needs g++ 12 or later, and absent++ was not found"),
         (python, {"CXX": str(old_compiler)}, "old-g++ is version 8.5.0"),
         (python, {"OPBENCH_CACHE": str(old_compiler / "below")}, "OPBENCH_CACHE names another folder"),
-        (python, {"FAULT": "no such type"}, "ops/a.cpp:1: error: no such type"),
+        (python, {"FAULT": "ops/a.cpp:1: error: no such type"}, "built:\nops/a.cpp:1: error: no such type"),
+        (python, {"FAULT": "/usr/bin/ld: cannot find -lc10"}, "built:\n/usr/bin/ld: cannot find -lc10"),
     ]:
         assert complaint in installed(*NATIVE, "--python", chosen, env=env, status=2).stderr
     assert not installed.workers() and not list(installed.folder.glob("benchmark_result*"))
