@@ -198,7 +198,8 @@ def drawn(opbench, page):
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
     profile = f"--user-data-dir={opbench.folder / 'profile'}"
     command = [browser, "--headless", "--no-sandbox", *offline, profile, "--dump-dom", opbench.folder / page]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    env = os.environ | {"LD_PRELOAD": ""}  # It hangs with a sanitizer's runtime.
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True, env=env).stdout
     return dom[dom.index("<header>") : dom.index("</main>")]
 
 
