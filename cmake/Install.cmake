@@ -25,13 +25,26 @@ function(install_program component)
     endif()
   endforeach()
   list(REMOVE_DUPLICATES rpath)
-  set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH "${rpath}")
   if(SKBUILD OR NOT OPBENCH_COPY_LIBRARIES)
+    set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH "${rpath}")
     install(TARGETS ${ARGN} EXPORT ${component} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
     return()
   endif()
   install(TARGETS ${ARGN} EXPORT ${component} RUNTIME_DEPENDENCY_SET ${component}
           RUNTIME DESTINATION bin COMPONENT ${component} LIBRARY DESTINATION lib COMPONENT ${component})
+  # A checkout's programs run from the build folder. To leave room for the installed RPATH, CMake would pad theirs with
+  # empty entries, each of which makes the loader search the current folder. So they get both, and lose one here.
+  set(both ${CMAKE_BUILD_RPATH} ${rpath})
+  list(REMOVE_DUPLICATES both)
+  set_target_properties(${ARGN} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${both}"
+                                           INSTALL_RPATH_USE_LINK_PATH ON)
+  list(JOIN both : both)
+  list(JOIN rpath : rpath)
+  foreach(target ${ARGN})
+    set(file "$<PATH:RELATIVE_PATH,$<TARGET_FILE:${target}>,${PROJECT_BINARY_DIR}>")
+    install(CODE "file(RPATH_CHANGE FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${file}\"
+                       OLD_RPATH [[${both}]] NEW_RPATH [[${rpath}]])" COMPONENT ${component})
+  endforeach()
   install(CODE "if(POLICY CMP0207)\n  cmake_policy(SET CMP0207 NEW)\nendif()" COMPONENT ${component})
   install(RUNTIME_DEPENDENCY_SET ${component} DESTINATION ${private}/lib COMPONENT ${component}
           PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util|cuda))\\.so"

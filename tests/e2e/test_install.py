@@ -40,6 +40,11 @@ def test_an_installed_prefix_can_be_moved_and_needs_nothing_of_the_checkout(tmp_
         shutil.rmtree(prefix)
 
 
+def test_no_library_is_loaded_from_the_current_folder(opbench):
+    (opbench.folder / "libm.so.6").write_text("not a library")
+    assert opbench.json("--op", "torch.neg", "float32[4]", "-w", 1, "-i", 1)[0]["status"] == "ok"
+
+
 def test_a_worker_whose_pytorch_has_changed_says_how_to_rebuild(opbench):
     source = opbench.folder / "other.cpp"
     source.write_text('extern "C" unsigned long aoti_torch_abi_version() { return 2UL << 56 | 99UL << 48; }')
