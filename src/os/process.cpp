@@ -126,6 +126,9 @@ std::unique_ptr<Process> Process::adopt(pid_t child, Descriptor output) {
 
 Process::~Process() {
   kill();
+  // LLVM's and Intel's OpenMP remove this file only in an orderly exit. `ab` ends dozens of workers a second
+  // without one, which would soon fill a container's /dev/shm.
+  unlink(text::concat("/dev/shm/__KMP_REGISTERED_LIB_", pid_, '_', getuid()).c_str());
   waitpid(pid_, nullptr, 0);
 }
 

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from cases import MISBEHAVING
@@ -226,6 +227,16 @@ def test_real_workers(opbench):
     assert [rows["aten::neg", each]["verdict"] for each in ("forward", "backward")] == [None, None]
     backward = rows["aten::exp", "backward"]
     assert backward["a_ms"] > 0 and backward["low"] <= backward["ratio"] <= backward["high"]
+
+
+def test_workers_leave_no_file_of_openmp_behind(opbench):
+    (opbench.folder / "k.py").write_text(
+        "import os\nprint(os.getpid(), file=open('pids', 'a'), flush=True)\nneg = lambda x: -x\n"
+    )
+    opbench("ab", "--op", "k.py:neg", "float32[4]", "--max-time", 0.05, "--threshold", "1000000%")
+    pids = (opbench.folder / "pids").read_text().split()
+    assert len(pids) >= 8
+    assert not [file for pid in pids for file in Path("/dev/shm").glob(f"__KMP_REGISTERED_LIB_{pid}_*")]
 
 
 def test_each_allocation_gets_fresh_pages(opbench):
