@@ -38,6 +38,9 @@ def before_fork() -> None:
     global _shared_list
     if _shared_list is None:
         _shared_list = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        # Every copy seeds it, and importing it would be a third of a copy's start.
+        if "numpy" in sys.modules:
+            importlib.import_module("numpy.random")
         _listed.update(sys.modules)
     _shared_list.seek(0)
     names = [name for name in _shared_list.read().decode().split() if name not in _listed]
