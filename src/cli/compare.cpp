@@ -15,10 +15,15 @@ struct CompareFlags {
   ComparisonFlags shown;
 };
 
-Exit run_compare(const CompareFlags& flags) {
+/// The files' rows are freed on return, so that the table can take their place in memory.
+compare::ComparisonReport read_and_compare(const CompareFlags& flags) {
   const auto a = results::read_cases(flags.a, flags.options.metric),
              b = results::read_cases(flags.b, flags.options.metric);
-  const compare::ComparisonReport found = compare::compare_files(a, b, flags.options);
+  return compare::compare_files(a, b, flags.options);
+}
+
+Exit run_compare(const CompareFlags& flags) {
+  const compare::ComparisonReport found = read_and_compare(flags);
   compare::Outputs(flags.shown.output, found).finish(std::cout, found);
   if (found.fails_gate(flags.shown.strict)) return Exit::failed;
   compare::require_a_common_case(found);
