@@ -21,7 +21,7 @@ import torch
 
 Step = Callable[[], None]
 
-ROUNDS, ITERATIONS = 3, 3
+ROUNDS, ITERATIONS = 7, 3
 PROMPT_TOKENS, IMAGES = 64, 2
 GOAL = 0.15
 
