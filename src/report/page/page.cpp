@@ -14,30 +14,6 @@
 namespace opbench::report {
 namespace {
 
-const char* script_name(Unit unit) {
-  switch (unit) {
-    case Unit::milliseconds:
-      return "milliseconds";
-    case Unit::microseconds:
-      return "microseconds";
-    case Unit::bytes:
-      return "bytes";
-    case Unit::fraction:
-      return "fraction";
-    case Unit::ratio:
-      return "ratio";
-    case Unit::relative_error:
-      return "relative_error";
-    case Unit::flops_per_second:
-      return "flops_per_second";
-    case Unit::bytes_per_second:
-      return "bytes_per_second";
-    case Unit::plain:
-      break;
-  }
-  return "plain";
-}
-
 template <typename Range, typename Spell>
 std::string json_array(const Range& items, Spell spell) {
   std::string array = "[";
@@ -61,7 +37,7 @@ std::string page_json(const Page& page, const Table& table) {
   };
   const auto column = [](const Column& each) {
     return fmt::format(R"({{"field":{},"title":{},"unit":"{}","role":"{}"}})", json_value(each.field),
-                       json_value(each.title), script_name(each.unit),
+                       json_value(each.title), name_of(each.unit),
                        each.role == Role::detail  ? "detail"
                        : each.role == Role::extra ? "extra"
                                                   : "");

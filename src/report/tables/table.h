@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "text/names.h"
+
 namespace opbench::report {
 
 enum class Format { table, csv, markdown, json };
@@ -25,6 +27,8 @@ enum class Unit {
   flops_per_second,
   bytes_per_second
 };
+OPBENCH_ENUM_NAMES(Unit, "plain", "milliseconds", "microseconds", "bytes", "fraction", "ratio",
+                   "relative_error", "flops_per_second", "bytes_per_second")
 
 /// What becomes of a column on a terminal. See fitted_table.h.
 enum class Role {
