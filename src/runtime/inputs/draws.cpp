@@ -59,7 +59,8 @@ void Draws::prepare() {
 
 void Draws::load(std::uint64_t draw) {
   const Unrecorded unrecorded;
-  for (const Target& target : targets_) sources_->inputs.at(target.source).write(draw, target.part);
+  for (const Target& target : targets_)
+    sources_->inputs.at(target.source).write(draw, target.part, flush_follows_);
   for (const auto& write : writers_) write(draw);
   current_ = draw;
 }
@@ -87,7 +88,7 @@ void Draws::prepare_gradient(std::size_t index, const at::Tensor& gradient) {
 void Draws::load_gradient(std::size_t index, const at::Tensor& gradient) {
   const Unrecorded unrecorded;
   if (const at::Tensor part = redrawn_part(gradient); part.numel() > 0)
-    gradient_source(index, part).write(current_, part);
+    gradient_source(index, part).write(current_, part, flush_follows_);
 }
 
 }  // namespace opbench::inputs

@@ -39,6 +39,9 @@ class Draws {
   /// Uses the pools of another workload of the same case, so that input sets need only one of each.
   void share_pools(const Draws& other) { sources_ = other.sources_; }
 
+  /// Says that the tensors are flushed from the cache after each load, which can then take less care of it.
+  void expect_flushes() { flush_follows_ = true; }
+
   void load(std::uint64_t draw);
   std::uint64_t current() const { return current_; }
 
@@ -67,6 +70,7 @@ class Draws {
 
   std::uint64_t seed_, current_ = 0;
   std::size_t added_ = 0;
+  bool flush_follows_ = false;
   std::vector<Target> targets_;
   std::vector<std::function<void(std::uint64_t)>> writers_;
   std::shared_ptr<Sources> sources_ = std::make_shared<Sources>();

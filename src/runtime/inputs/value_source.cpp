@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "runtime/device/cache_lines.h"
+#include "runtime/device/vector_units.h"
 #include "runtime/inputs/values.h"
 
 namespace opbench::inputs {
@@ -34,17 +35,20 @@ bool is_any_of(const spec::Fill& fill) {
   return (std::holds_alternative<Kinds>(fill) || ...);
 }
 
-/// Evicts the pool as it is read. It would otherwise push the call's own data out of a cache that is meant to
-/// be warm, which made a sum of two 340 KB tensors a third slower.
-void copy_and_evict(char* to, const char* from, std::int64_t bytes) {
+/// Unless a flush follows, this evicts the pool as it is read. It would otherwise push the call's own data
+/// out of a cache that is meant to be warm, which made a sum of two 340 KB tensors a third slower.
+void copy_bytes(char* to, const char* from, std::int64_t bytes, bool flush_follows) {
   for (std::int64_t done = 0; done < bytes; done += copied_at_once) {
     const std::int64_t count = std::min(copied_at_once, bytes - done);
     std::memcpy(to + done, from + done, count);
-    device::evict_lines(from + done, count);
+    if (flush_follows)
+      device::keep_vector_units_on(count);
+    else
+      device::evict_lines(from + done, count);
   }
 }
 
-void copy_window(const at::Tensor& pool, std::int64_t start, const at::Tensor& part) {
+void copy_window(const at::Tensor& pool, std::int64_t start, const at::Tensor& part, bool flush_follows) {
   const std::int64_t size = part.element_size();
   const bool dense = part.is_cpu() && part.is_contiguous();
   if (dense && part.numel() * size <= copied_at_once) {
@@ -57,8 +61,8 @@ void copy_window(const at::Tensor& pool, std::int64_t start, const at::Tensor& p
   if (!dense) return void(part.copy_(window));
   // The threads share it as they share an operator's work, so each finds its part in its own cache.
   at::TensorIteratorConfig().add_output(part).add_const_input(window).build().for_each(
-      [size](char** data, const std::int64_t*, std::int64_t count) {
-        copy_and_evict(data[0], data[1], count * size);
+      [=](char** data, const std::int64_t*, std::int64_t count) {
+        copy_bytes(data[0], data[1], count * size, flush_follows);
       });
 }
 
@@ -98,10 +102,10 @@ void ValueSource::prepare(const at::Tensor& part) {
   first_.reset();
 }
 
-void ValueSource::write(std::uint64_t draw, const at::Tensor& part) {
+void ValueSource::write(std::uint64_t draw, const at::Tensor& part, bool flush_follows) {
   prepare(part);
   if (has_windows()) {
-    copy_window(pool_, static_cast<std::int64_t>(draw * step_ % spare_), part);
+    copy_window(pool_, static_cast<std::int64_t>(draw * step_ % spare_), part, flush_follows);
   } else if (draw == 0) {
     part.copy_(first_);
   } else {

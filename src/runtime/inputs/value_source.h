@@ -37,7 +37,9 @@ class ValueSource {
 
   /// Makes the pool now, where `write` would make it at its first call.
   void prepare(const at::Tensor& part);
-  void write(std::uint64_t draw, const at::Tensor& part);
+  /// `part` stays in the cache. So does the pool where a flush follows, since evicting it would then be a
+  /// third of a sample's cost, and spare nothing.
+  void write(std::uint64_t draw, const at::Tensor& part, bool flush_follows);
 
  private:
   bool has_windows() const;

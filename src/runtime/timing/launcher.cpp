@@ -53,6 +53,11 @@ Launcher::Launcher(device::Device& device, std::vector<TimedPass> sets, const pr
 
 std::uint64_t Launcher::draw() const { return last_set().draws ? last_set().draws->current() : 0; }
 
+void Launcher::expect_flushes() {
+  for (const TimedPass& set : sets_)
+    if (set.draws) set.draws->expect_flushes();
+}
+
 void Launcher::use_graphs() {
   // Libraries make handles, plans and workspaces in their first calls, which a capture would refuse.
   for (std::size_t call = 0; call < sets_.size() + 2; ++call) {

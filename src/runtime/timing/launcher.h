@@ -19,6 +19,8 @@ class Launcher {
   std::uint64_t next_draw() const { return next_draw_; }
   void go_to_draw(std::uint64_t draw) { next_draw_ = draw; }
 
+  /// Says that the cache is flushed after each `prepare`.
+  void expect_flushes();
   /// From now on, calls are replayed from graphs, each captured when it is first needed.
   void use_graphs();
 

@@ -66,6 +66,7 @@ Sampler::Sampler(device::Device& device, std::vector<TimedPass> sets, protocol::
       launcher_(device, std::move(sets), settings),
       flushes_(settings.exec_mode == Mode::discrete && settings.cache == protocol::Cache::cold) {
   const c10::AutoGradMode grad(launcher_.grad_mode());
+  if (flushes_) launcher_.expect_flushes();
   if (settings.cuda_graph) capture_graphs();
   if (settings.exec_mode == Mode::continuous) choose_block();
 }
