@@ -1,5 +1,6 @@
 #include "worker/copies.h"
 
+#include <ATen/Version.h>
 #include <dlfcn.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -13,6 +14,7 @@
 #include "ops/hosted/object.h"
 #include "os/process.h"
 #include "protocol/channel.h"
+#include "worker/session/mapped_constants.h"
 
 namespace opbench::worker {
 namespace {
@@ -27,6 +29,8 @@ void tell_python(const char* function) {
   for (const int standard : {STDOUT_FILENO, STDERR_FILENO}) dup2(given[1].get(), standard);
   given.clear();
   tell_python("PyOS_AfterFork_Child");
+  // Its greeting would do this, but now it overlaps with the making of the other side's copy.
+  map_constants({});
   // By its first request the copy has been adopted, so that this ties it to opbench's life.
   pollfd first_request{os::Process::channel_number, POLLIN, 0};
   poll(&first_request, 1, -1);
@@ -70,6 +74,8 @@ std::string make_copy(std::vector<os::Descriptor> given, const std::function<int
 }  // namespace
 
 int serve_copies(const std::function<int()>& serve) {
+  // Each copy would otherwise take milliseconds to identify the processor.
+  at::get_cpu_capability();
   const protocol::Channel requests{os::Descriptor(os::Process::channel_number)};
   for (auto given = requests.receive_descriptors(); given.size() == 2; given = requests.receive_descriptors())
     requests.send(make_copy(std::move(given), serve));

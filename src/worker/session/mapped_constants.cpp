@@ -1,11 +1,14 @@
 #include "worker/session/mapped_constants.h"
 
 #include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <span>
+#include <tuple>
 
 namespace opbench::worker {
 namespace {
@@ -20,8 +23,12 @@ __attribute__((no_sanitize("address"))) void touch_read_only_data(const dl_phdr_
         segment.p_filesz > largest)
       continue;
     const std::uintptr_t begin = library.dlpi_addr + segment.p_vaddr;
-    for (std::uintptr_t at = begin - begin % page; at < begin + segment.p_filesz; at += page) [[maybe_unused]]
-      const char byte = *reinterpret_cast<const volatile char*>(at);  // NOLINT(performance-no-int-to-ptr)
+    auto* const first = reinterpret_cast<char*>(begin - begin % page);  // NOLINT(performance-no-int-to-ptr)
+    const std::size_t bytes = begin % page + segment.p_filesz;
+    // Linux maps them in half the time from 5.14 on. The headers of older systems lack the name.
+    constexpr int madv_populate_read = 22;
+    if (madvise(first, bytes, madv_populate_read) == 0) continue;
+    for (std::size_t at = 0; at < bytes; at += page) std::ignore = +static_cast<volatile char*>(first)[at];
   }
 }
 
@@ -33,7 +40,9 @@ void map_constants(const std::vector<std::string>& libraries) {
   const auto visit = [](dl_phdr_info* library, std::size_t, void* wanted) {
     const std::string name = std::filesystem::path(library->dlpi_name).filename();
     const auto is_it = [&](const std::string& start) { return name.starts_with(start); };
-    if (std::ranges::any_of(*static_cast<std::vector<std::string>*>(wanted), is_it))
+    static std::set<std::string> mapped;
+    if (std::ranges::any_of(*static_cast<std::vector<std::string>*>(wanted), is_it) &&
+        mapped.insert(library->dlpi_name).second)
       touch_read_only_data(*library);
     return 0;
   };
