@@ -9,6 +9,7 @@
 #include <set>
 
 #include "client/prototype.h"
+#include "os/affinity.h"
 #include "os/control_group.h"
 #include "os/host.h"
 #include "os/interrupt.h"
@@ -55,14 +56,17 @@ class Worker::Connection {
     channel_ = protocol::Channel(std::move(ours));
   }
 
-  /// Throws RequestError if the process is lost. The log names the `subject` of a request that takes long.
-  Json exchange(const std::string& line, std::optional<Seconds> limit, const std::string& subject = {}) {
-    os::Deadline deadline(limit);
-    const auto began = std::chrono::steady_clock::now();
-    Seconds next_notice = subject.empty() ? Seconds::max() : first_notice;
+  void send(const std::string& line) {
     printed_.clear();
     channel_.send(line);
     set_paused(false);
+  }
+
+  /// Throws RequestError if the process is lost. The log names the `subject` of a request that takes long.
+  Json receive(std::optional<Seconds> limit, const std::string& subject = {}) {
+    os::Deadline deadline(limit);
+    const auto began = std::chrono::steady_clock::now();
+    Seconds next_notice = subject.empty() ? Seconds::max() : first_notice;
     while (true) {
       if (const auto reply = channel_.take_line()) return Json::parse(*reply);
       if (deadline.has_passed()) {
@@ -99,6 +103,10 @@ class Worker::Connection {
 
   void set_paused(bool paused) {
     if (std::exchange(paused_, paused) != paused && process_) process_->signal(paused ? SIGSTOP : SIGCONT);
+  }
+
+  void move_to(const std::vector<int>& cpus) {
+    if (process_) os::move_process(process_->id(), cpus);
   }
 
   bool was_killed() const { return killed_; }
@@ -171,6 +179,10 @@ void Worker::pause() {
   if (connection_) connection_->set_paused(true);
 }
 
+void Worker::move_to(const std::vector<int>& cpus) {
+  if (connection_) connection_->move_to(cpus);
+}
+
 void Worker::start() {
   const auto refuse = [&](const std::string& reason) {
     return InputError(fmt::format("{} cannot start: {}", text::shell_command(options_.command()), reason));
@@ -182,7 +194,8 @@ void Worker::start() {
     std::unique_ptr<Connection> fresh;
     try {
       fresh = loading_ ? std::move(loading_) : std::make_unique<Connection>(options_);
-      const Json answer = fresh->exchange(protocol::request_line(protocol::Hello{options_.setup}), patience);
+      fresh->send(protocol::request_line(protocol::Hello{options_.setup}));
+      const Json answer = fresh->receive(patience);
       if (answer.contains("failure")) throw InputError(answer["failure"].get<protocol::Failure>().message);
       info_ = answer.at("reply").get<protocol::WorkerInfo>();
     } catch (const RequestError& error) {
@@ -227,13 +240,18 @@ void Worker::name_oversubscription(protocol::Measurement& measurement) const {
                                                                 threads, text::counted(cpus, "CPU"), limit)});
 }
 
-Json Worker::exchange(const std::string& line, bool limited, const std::string& subject) try {
+void Worker::send(const std::string& line) {
   os::check_interrupt();
   if (!connection_) start();
+  busy_ = std::move(connection_);
+  busy_->send(line);
+}
+
+Json Worker::receive(bool limited, const std::string& subject) try {
   // Whatever is thrown, the process is in an unknown state, and goes with this variable.
-  auto connection = std::move(connection_);
+  auto connection = std::move(busy_);
   Json answer =
-      connection->exchange(line, limited ? std::optional<Seconds>(options_.timeout) : std::nullopt, subject);
+      connection->receive(limited ? std::optional<Seconds>(options_.timeout) : std::nullopt, subject);
   const auto failure =
       answer.contains("failure") ? std::optional(answer["failure"].get<protocol::Failure>()) : std::nullopt;
   if (!failure || !failure->fatal) connection_ = std::move(connection);

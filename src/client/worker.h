@@ -52,14 +52,24 @@ class Worker {
   /// Sleeps until the reply. Throws RequestError and os::Interrupted.
   template <typename Request>
   typename Request::Reply ask(const Request& request) {
+    post(request);
+    return reply_to(request);
+  }
+
+  /// The two halves of `ask`, between which another worker can be set to work.
+  template <typename Request>
+  void post(const Request& request) {
+    send(protocol::request_line(request));
+  }
+  template <typename Request>
+  typename Request::Reply reply_to(const Request& request) {
     // The time-out is a case's, and checking a config is no case.
     const bool limited = !std::is_same_v<Request, protocol::Resolve>;
     std::string subject;
     if constexpr (requires { request.subject; }) subject = results::full_id(request.subject);
     if constexpr (requires { request.calls.subject; }) subject = results::full_id(request.calls.subject);
     if constexpr (requires { request.subject; }) case_threads_ = request.subject.settings.threads;
-    auto reply =
-        exchange(protocol::request_line(request), limited, subject).template get<typename Request::Reply>();
+    auto reply = receive(limited, subject).template get<typename Request::Reply>();
     if constexpr (std::is_same_v<typename Request::Reply, protocol::Measurement>)
       name_oversubscription(reply);
     return reply;
@@ -74,6 +84,8 @@ class Worker {
   void start();
   /// Keeps the process from running until its next request.
   void pause();
+  /// Confines the process, if there is one, to other CPUs than its setup gave it.
+  void move_to(const std::vector<int>& cpus);
 
   const protocol::WorkerInfo& info() const { return info_; }
   const WorkerOptions& options() const { return options_; }
@@ -82,7 +94,8 @@ class Worker {
 
  private:
   class Connection;
-  Json exchange(const std::string& line, bool limited, const std::string& subject);
+  void send(const std::string& line);
+  Json receive(bool limited, const std::string& subject);
   /// The worker sees only that its threads wait for a CPU, and would blame other programs.
   void name_oversubscription(protocol::Measurement& measurement) const;
 
@@ -91,6 +104,7 @@ class Worker {
   int generation_ = 0;
   std::optional<int> case_threads_;  ///< The setting of the last case that it was given.
   std::unique_ptr<Connection> connection_;
+  std::unique_ptr<Connection> busy_;     ///< Takes the place of `connection_` until its reply has been read.
   std::unique_ptr<Connection> loading_;  ///< Begun by `replace`, and not yet greeted.
 };
 

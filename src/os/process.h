@@ -78,6 +78,7 @@ class Process {
 
   /// Gathers output until the child ends. Nothing at the deadline, and the child runs on. Throws Interrupted.
   std::optional<Ending> wait(std::string& text, Deadline deadline);
+  pid_t id() const { return pid_; }
   void kill() const;
   /// Sends a signal to the whole group.
   void signal(int number) const;

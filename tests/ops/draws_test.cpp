@@ -3,6 +3,7 @@
 #include <ATen/ops/arange.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <set>
@@ -83,6 +84,25 @@ TEST(Draws, SharedValuesAreThoseThatWouldBeGenerated) {
   for (int time = 0; time < 2; ++time) inputs::generate_once("recipe", bytes, random, [&] { ++generations; });
   EXPECT_EQ(generations, 1);
   EXPECT_EQ(lseek(foreign.get(), 0, SEEK_END), 0);
+
+  // Two processes write at once, and neither loses or spoils a record of the other's.
+  const auto each_record = [&](int first, int step) {
+    for (int number = first; number < 200; number += step) {
+      inputs::Random same(1);
+      inputs::generate_once(std::to_string(number), bytes, same, [&] {
+        ++generations;
+        std::ranges::fill(bytes, static_cast<std::byte>(number));
+      });
+      EXPECT_EQ(std::ranges::count(bytes, static_cast<std::byte>(number)), std::ssize(bytes));
+    }
+  };
+  const pid_t other = fork();
+  each_record(other == 0 ? 0 : 1, 2);
+  if (other == 0) _exit(0);
+  waitpid(other, nullptr, 0);
+  generations = 0;
+  each_record(0, 1);
+  EXPECT_EQ(generations, 0);
 }
 
 TEST(Draws, FollowTheFillAndNeverRepeat) {

@@ -21,6 +21,48 @@ struct SharedRecord {
   std::size_t key = 0, size = 0;
   Random afterwards{0};
 };
+constexpr auto header = static_cast<off_t>(sizeof(SharedRecord));
+
+/// Both sides may be making their inputs at once. Unlike flock's, this lock ends with a killed worker even if
+/// that has children.
+struct FileLock {
+  static void set(short kind) {
+    struct flock whole_file{};
+    whole_file.l_type = kind;
+    TEMP_FAILURE_RETRY(fcntl(shared_file, F_SETLKW, &whole_file));
+  }
+  explicit FileLock(short kind) { set(kind); }
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock() { set(F_UNLCK); }
+};
+
+/// The record of `key` and its place. If there is none, one of no size, and the place for the next.
+std::pair<SharedRecord, off_t> find_record(std::size_t key) {
+  off_t at = 0;
+  for (SharedRecord record; pread(shared_file, &record, header, at) == header && record.size > 0;
+       at += header + static_cast<off_t>(record.size)) {
+    if (record.key == key) return {record, at};
+  }
+  return {{}, at};
+}
+
+bool read_values(std::size_t key, std::span<std::byte> bytes, Random& random) {
+  const FileLock lock(F_RDLCK);
+  const auto [record, at] = find_record(key);
+  if (record.size == 0 || pread(shared_file, bytes.data(), bytes.size(), at + header) != std::ssize(bytes))
+    return false;
+  random = record.afterwards;
+  return true;
+}
+
+void write_values(const SharedRecord& record, std::span<const std::byte> bytes) {
+  const FileLock lock(F_WRLCK);
+  const auto [known, at] = find_record(record.key);
+  if (known.size == 0 && at + bytes.size() <= most_in_all && ftruncate(shared_file, at) == 0 &&
+      pwrite(shared_file, bytes.data(), bytes.size(), at + header) == std::ssize(bytes))
+    std::ignore = pwrite(shared_file, &record, header, at);
+}
 
 }  // namespace
 
@@ -38,20 +80,9 @@ void generate_once(const std::string& recipe, std::span<std::byte> bytes, Random
   if (shared_file < 0 || bytes.size() < least_shared) return generate();
   const std::size_t key =
       std::hash<std::string>()(text::concat(recipe, ' ', bytes.size(), ' ', Random(random).next()));
-  constexpr auto header = static_cast<off_t>(sizeof(SharedRecord));
-  off_t at = 0;
-  for (SharedRecord record; pread(shared_file, &record, header, at) == header && record.size > 0;
-       at += header + static_cast<off_t>(record.size)) {
-    if (record.key != key || pread(shared_file, bytes.data(), bytes.size(), at + header) != std::ssize(bytes))
-      continue;
-    random = record.afterwards;
-    return;
-  }
+  if (read_values(key, bytes, random)) return;
   generate();
-  const SharedRecord record{key, bytes.size(), random};
-  if (at + bytes.size() <= most_in_all && ftruncate(shared_file, at) == 0 &&
-      pwrite(shared_file, bytes.data(), bytes.size(), at + header) == std::ssize(bytes))
-    std::ignore = pwrite(shared_file, &record, header, at);
+  write_values({key, bytes.size(), random}, bytes);
 }
 
 }  // namespace opbench::inputs

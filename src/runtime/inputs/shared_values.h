@@ -9,7 +9,6 @@
 
 // `ab` builds the same inputs again in every round, in fresh workers. Generating them takes ten times as
 // long as copying them, so the first worker to need some leaves them in a file in memory, which all open.
-// Only one worker runs at a time, so nothing is locked.
 namespace opbench::inputs {
 
 /// From now on, uses the file of protocol::Stage. A worker that cannot reach it generates its own values.

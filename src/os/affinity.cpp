@@ -1,0 +1,63 @@
+#include "os/affinity.h"
+
+#include <sched.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "os/host.h"
+#include "text/strings.h"
+
+namespace opbench::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr pid_t this_thread = 0;
+
+void move_thread(pid_t thread, const std::vector<int>& cpus) {
+  cpu_set_t set{};
+  for (const int cpu : cpus) CPU_SET(cpu, &set);
+  if (!cpus.empty()) sched_setaffinity(thread, sizeof set, &set);
+}
+
+/// A process may end while its folder is read, and that is no error here.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code gone;
+  for (fs::directory_iterator entry(folder, gone), end; entry != end; entry.increment(gone))
+    entries.push_back(*entry);
+  return entries;
+}
+
+/// As "node0". Empty where the kernel knows of none.
+std::string numa_node_of(int cpu) {
+  for (const fs::path& entry : entries_of(text::concat("/sys/devices/system/cpu/cpu", cpu)))
+    if (std::string name = entry.filename(); name.starts_with("node")) return name;
+  return {};
+}
+
+}  // namespace
+
+std::vector<int> neighbours_of(int cpu) {
+  std::vector<int> cpus = allowed_cpus();
+  const std::string node = numa_node_of(cpu);
+  std::erase_if(cpus, [&](int other) { return other == cpu || numa_node_of(other) != node; });
+  return cpus;
+}
+
+void move_process(pid_t process, const std::vector<int>& cpus) {
+  for (const fs::path& thread : entries_of(text::concat("/proc/", process, "/task"))) {
+    move_thread(std::stoi(thread.filename()), cpus);
+    std::ifstream children(thread / "children");
+    for (pid_t child = 0; children >> child;) move_process(child, cpus);
+  }
+}
+
+JoinedCpus::JoinedCpus(const std::vector<int>& cpus) : before_(allowed_cpus()) {
+  move_thread(this_thread, cpus);
+}
+
+JoinedCpus::~JoinedCpus() { move_thread(this_thread, before_); }
+
+}  // namespace opbench::os

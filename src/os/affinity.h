@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+// Which CPUs a process runs on. Both can fail to have an effect, as in a container without /sys.
+namespace opbench::os {
+
+/// The other CPUs that this process may use, and whose memory is as near to `cpu` as its own.
+std::vector<int> neighbours_of(int cpu);
+
+/// Confines all threads of a process, and of its descendants, to `cpus`.
+void move_process(pid_t process, const std::vector<int>& cpus);
+
+/// Confines this thread to some CPUs for as long as it lives. With none, it does nothing.
+class JoinedCpus {
+ public:
+  explicit JoinedCpus(const std::vector<int>& cpus);
+  JoinedCpus(const JoinedCpus&) = delete;
+  JoinedCpus& operator=(const JoinedCpus&) = delete;
+  ~JoinedCpus();
+
+ private:
+  std::vector<int> before_;
+};
+
+}  // namespace opbench::os
