@@ -5,10 +5,19 @@
 namespace opbench::compare {
 namespace {
 
-std::vector<stats::TurnPair> pairs_of(const SideTurns& a, const SideTurns& b) {
+/// Pairs each turn with the other side's two before it and two after it. So each side comes first equally
+/// often, a machine that slows or speeds up favours neither, and a turn beside an interrupted one still
+/// counts.
+std::vector<stats::TurnPair> pairs_of(const SideTurns& a, const SideTurns& b, stats::Leader leader) {
+  constexpr std::ptrdiff_t reach = 2;
   std::vector<stats::TurnPair> pairs;
-  for (std::size_t turn = 0; turn < a.times.size(); ++turn) {
-    if (a.times[turn] > 0 && b.times[turn] > 0) pairs.push_back({a.times[turn], b.times[turn]});
+  for (std::size_t allocation = 0; allocation < a.times.size(); ++allocation) {
+    const std::vector<double>&of_a = a.times[allocation], &of_b = b.times[allocation];
+    for (std::ptrdiff_t turn = 0; turn < std::ssize(of_a); ++turn) {
+      const std::ptrdiff_t next = leader == stats::Leader::a ? turn : turn + 1;
+      for (auto near = std::max(next - reach, {}); near < std::min(next + reach, std::ssize(of_b)); ++near)
+        if (of_a[turn] > 0 && of_b[near] > 0) pairs.push_back({of_a[turn], of_b[near]});
+    }
   }
   return pairs;
 }
@@ -39,7 +48,7 @@ PerSide<SideTurns> ComparedPass::take_turns(Sides& sides, Spending& round,
   const auto time_for = [&](const Spending& so_far) {
     return schedule_.turns_time(spent_, so_far, rounds_.scatter_of_turns());
   };
-  PerSide<SideTurns> turns = sides.take_turns(stage_of, time_for, round);
+  PerSide<SideTurns> turns = sides.take_turns(stage_of, time_for, spent_.rounds == 0, round);
   for (const std::size_t side : {side_a, side_b}) {
     for (const protocol::Warning& warning : turns[side].warnings) keep_if_new(warnings_[side], warning);
   }
@@ -62,9 +71,10 @@ void ComparedPass::run_round(Sides& sides, const Spending& start_up, const SpotC
   const auto [a, b] = take_turns(sides, round, spot_checks_of);
   round.rounds = 1;
   spent_ += round;
-  const auto pairs = pairs_of(a, b);
+  const auto leader = sides.leader() == side_a ? stats::Leader::a : stats::Leader::b;
+  const auto pairs = pairs_of(a, b, leader);
   if (pairs.empty() || a.clock != row.clock.value_or(a.clock)) return give_up(a, b);
-  rounds_.add(pairs);
+  rounds_.add(pairs, leader);
   row.clock = a.clock;
   row.a_attention = a.attention_backend;
   row.b_attention = b.attention_backend;
@@ -105,6 +115,11 @@ void ComparedPass::give_up(const SideTurns& a, const SideTurns& b) {
     row.status = a.has_pass ? Pairing::only_a : Pairing::only_b;
     row.note = a.has_pass ? "only A has this pass" : "only B has this pass";
   }
+}
+
+stats::Rounds* ComparedPass::evidence() {
+  const bool is_wrong = row.agreement && row.agreement->fails_the_gate;
+  return row.status == Pairing::ok && !is_wrong ? &rounds_ : nullptr;
 }
 
 Comparison ComparedPass::result() const {

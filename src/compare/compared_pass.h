@@ -17,7 +17,7 @@ class ComparedPass {
  public:
   using SpotChecksOf = std::function<std::optional<protocol::SpotChecks>(std::size_t side, protocol::Pass)>;
 
-  /// `cases` must outlive it. `no_rounds` has the threshold and the error rate.
+  /// `cases` must outlive it. `no_rounds` has the threshold and the number of comparisons.
   ComparedPass(const PerSide<spec::Case>& cases, protocol::Pass pass, const protocol::Settings& settings,
                const stats::Rounds& no_rounds, Schedule schedule);
 
@@ -36,6 +36,8 @@ class ComparedPass {
 
   /// False once neither side turns out to have the pass.
   bool exists() const { return exists_; }
+  /// Null where the row will have no verdict.
+  stats::Rounds* evidence();
   /// The row with its times and verdict so far.
   Comparison result() const;
 

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cmath>
 #include <map>
+#include <random>
 #include <span>
 
 #include "compare/compared_case.h"
@@ -16,6 +17,7 @@
 #include "os/interrupt.h"
 #include "report/tables/cell_text.h"
 #include "results/cases.h"
+#include "spec/case/python_name.h"
 #include "sweep/options.h"
 #include "text/plural.h"
 
@@ -23,18 +25,28 @@ namespace opbench::compare {
 namespace {
 
 /// Cores differ in speed and in their neighbours, so single-threaded sides share the one that we are on.
-PerSide<client::WorkerOptions> on_one_core(const Lineup& lineup) {
-  PerSide<client::WorkerOptions> sides = lineup.workers;
+std::optional<int> shared_core(const Lineup& lineup) {
   const int core = sched_getcpu();
   for (const std::size_t side : {side_a, side_b}) {
-    const protocol::WorkerSetup& setup = sides[side].setup;
+    const protocol::WorkerSetup& setup = lineup.workers[side].setup;
     const auto has_threads = [&](const auto& cases) {
       return cases[side].settings.threads.value_or(setup.threads) > 1;
     };
-    if (core < 0 || !setup.pin.empty() || std::ranges::any_of(lineup.cases, has_threads)) return sides;
+    if (core < 0 || !setup.pin.empty() || std::ranges::any_of(lineup.cases, has_threads)) return std::nullopt;
   }
-  for (client::WorkerOptions& side : sides) side.setup.pin = {core};
-  return sides;
+  return core;
+}
+
+/// Cases share a round's workers, and so the cost of starting them, if this is the same for them. Python code
+/// can patch whatever shares its process, so a variant never meets another, or the code of another file.
+std::vector<std::string> company_of(const PerSide<spec::Case>& cases) {
+  if (!cases[side_b].variant) return {};
+  std::vector<std::string> company{cases[side_b].variant->name};
+  for (const spec::Case& c : cases) {
+    const auto name = spec::python_name(c.op_name);
+    company.push_back(name ? spec::python_source(c).value_or(name->source).string() : "");
+  }
+  return company;
 }
 
 /// All the cases of a comparison, and whose round comes next.
@@ -45,9 +57,8 @@ class Comparer {
     if (options.settings.backward) wanted.push_back(protocol::Pass::backward);
     budget_ = Seconds(options.settings.max_time) * lineup.cases.size();
     const Schedule schedule{.each = Seconds(options.settings.max_time) / wanted.size()};
-    const stats::Rounds no_rounds(options.threshold,
-                                  stats::error_rate_for(lineup.cases.size() * wanted.size()));
-    std::map<std::pair<std::string, std::string>, std::size_t> group_of;
+    const stats::Rounds no_rounds(options.threshold, lineup.cases.size() * wanted.size());
+    std::map<std::vector<std::string>, std::size_t> group_of;
     cases_.reserve(lineup.cases.size());
     for (const auto& cases : lineup.cases) {
       const auto& [a, b] = cases;
@@ -60,9 +71,7 @@ class Comparer {
       ComparedCase& added = cases_.emplace_back(cases, std::move(passes), options.settings,
                                                 options.check ? &referee_ : nullptr);
       added.counts_work = is_first_variant;
-      const auto names =
-          b.variant ? std::pair(a.op_name, b.variant->name) : std::pair<std::string, std::string>();
-      const auto [group, is_new] = group_of.try_emplace(names, groups_.size());
+      const auto [group, is_new] = group_of.try_emplace(company_of(cases), groups_.size());
       if (is_new) groups_.emplace_back();
       groups_[group->second].push_back(&added);
     }
@@ -73,11 +82,12 @@ class Comparer {
     auto reported = std::chrono::steady_clock::now();
     // What passes have saved is known only when all have had their own time.
     std::size_t round = 0;
+    const std::size_t toss = std::random_device()();
     for (const Wants wants : {&ComparedPass::is_due, &ComparedPass::wants_more}) {
       while (count(wants) > 0 && (wants == &ComparedPass::is_due || budget_has_room_for(wants))) {
-        ++round;
+        const std::size_t leader = (++round + toss) % 2 == 0 ? side_a : side_b;
         for (const Group& group : groups_) {
-          run_round(sides, group, wants);
+          run_round(sides, group, wants, leader);
           if (std::chrono::steady_clock::now() - reported < progress_interval) continue;
           spdlog::info("round {}: {} of {} open", round, count(&ComparedPass::lacks_verdict),
                        text::counted(count(&ComparedPass::exists), "verdict"));
@@ -92,7 +102,8 @@ class Comparer {
   }
 
   /// `found` with the rows as they stand, by case, then pass, then variant. An open one gets `open_note`.
-  ComparisonReport with_rows(ComparisonReport found, const std::string& open_note) const {
+  ComparisonReport with_rows(ComparisonReport found, const std::string& open_note) {
+    judge_together();
     std::size_t absent = 0;
     for (auto first = cases_.begin(); first != cases_.end();) {
       const auto end = std::find_if(first, cases_.end(), [&](const ComparedCase& c) {
@@ -119,7 +130,7 @@ class Comparer {
   }
 
  private:
-  /// The cases that share a round's workers: all, or those of one variant of one operator.
+  /// The cases that share a round's workers.
   using Group = std::vector<ComparedCase*>;
   using Wants = bool (ComparedPass::*)() const;
 
@@ -127,6 +138,15 @@ class Comparer {
     std::ptrdiff_t total = 0;
     for (const ComparedCase& c : cases_) total += std::ranges::count_if(c.passes, is_counted);
     return total;
+  }
+
+  void judge_together() {
+    std::vector<stats::Rounds*> all;
+    for (ComparedCase& c : cases_) {
+      for (ComparedPass& pass : c.passes)
+        if (stats::Rounds* rounds = pass.evidence()) all.push_back(rounds);
+    }
+    stats::Rounds::judge_together(all);
   }
 
   bool budget_has_room_for(Wants wants) const {
@@ -138,11 +158,11 @@ class Comparer {
     return by_then <= budget_;
   }
 
-  static void run_round(Sides& sides, const Group& group, Wants wants) {
+  static void run_round(Sides& sides, const Group& group, Wants wants, std::size_t leader) {
     std::ptrdiff_t sharing = 0;
     for (const ComparedCase* c : group) sharing += std::ranges::count_if(c->passes, wants);
     if (sharing == 0) return;
-    const Spending start_up = sides.renew();
+    const Spending start_up = sides.renew(leader);
     const Spending share{.overhead = start_up.overhead / sharing, .waiting = start_up.waiting / sharing};
     for (ComparedCase* c : group) {
       for (ComparedPass& pass : c->passes) {
@@ -239,7 +259,7 @@ std::string where_measured(Sides& sides, bool has_variants) {
 }  // namespace
 
 ComparisonReport compare_live(const Lineup& lineup, const LiveOptions& options) {
-  Sides sides(on_one_core(lineup));
+  Sides sides(lineup.workers, shared_core(lineup));
   resolve_cases(sides, lineup);
   ComparisonReport found{
       .title = lineup.has_variants() ? "Variants against their baseline" : "B against A, taking turns",

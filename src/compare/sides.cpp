@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sched.h>
 #include <spdlog/spdlog.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 
 #include "client/prototype.h"
 #include "compare/comparison.h"
+#include "os/affinity.h"
 #include "spec/case/device.h"
 #include "stats/summary.h"
 #include "sweep/selection.h"
@@ -35,11 +35,8 @@ constexpr int least_use_per_staging = 2;
 constexpr Seconds longest_charged_loading(0.25);
 
 /// Adds one allocation's turns to a side's. False if the clock changed, so that they cannot be used.
-///
-/// A turn has a neighbour on either hand, and is paired with both: of A1 B1 A2 B2, the pairs are A1 B1, A2 B1
-/// and A2 B2. So each side comes first equally often, and a machine that slows or speeds up favours neither.
-bool add_turns(SideTurns& side, bool went_first, const protocol::Measurement& measurement,
-               protocol::Pass pass, std::size_t count, std::size_t samples_a_turn) {
+bool add_turns(SideTurns& side, const protocol::Measurement& measurement, protocol::Pass pass,
+               std::size_t count, std::size_t samples_a_turn) {
   for (const protocol::Warning& warning : measurement.warnings) keep_if_new(side.warnings, warning);
   if (measurement.attention_backend) side.attention_backend = measurement.attention_backend;
   side.first_call_ms = std::max(side.first_call_ms, measurement.first_call_ms);
@@ -47,33 +44,12 @@ bool add_turns(SideTurns& side, bool went_first, const protocol::Measurement& me
   if (std::exchange(side.clock, measured.metric) != measured.metric ||
       measured.samples().size() != count * samples_a_turn)
     return false;
-  for (std::size_t pair = 0; pair < 2 * count - 1; ++pair) {
-    const std::size_t turn = (pair + (went_first ? 1 : 0)) / 2;
-    side.times.push_back(
+  std::vector<double>& times = side.times.emplace_back();
+  for (std::size_t turn = 0; turn < count; ++turn)
+    times.push_back(
         stats::median(std::span(measured.samples()).subspan(turn * samples_a_turn, samples_a_turn)));
-  }
   return true;
 }
-
-/// Keeps this thread on the workers' CPUs. Waking another core for each turn would take longer than the turn.
-class JoinedCpus {
- public:
-  explicit JoinedCpus(const std::vector<int>& cpus) {
-    cpu_set_t wanted{};
-    for (const int cpu : cpus) CPU_SET(cpu, &wanted);
-    joined_ = !cpus.empty() && sched_getaffinity(0, sizeof before_, &before_) == 0 &&
-              sched_setaffinity(0, sizeof wanted, &wanted) == 0;
-  }
-  JoinedCpus(const JoinedCpus&) = delete;
-  JoinedCpus& operator=(const JoinedCpus&) = delete;
-  ~JoinedCpus() {
-    if (joined_) sched_setaffinity(0, sizeof before_, &before_);
-  }
-
- private:
-  cpu_set_t before_{};
-  bool joined_ = false;
-};
 
 /// A process's code and stack addresses can be worth 3% on a short call, and a copy keeps its prototype's.
 /// With one prototype for both sides that cancels. With one for each it would be a bias that no number of
@@ -91,6 +67,15 @@ std::shared_ptr<client::Prototype> shared_prototype(const PerSide<client::Worker
   }
 }
 
+/// If there is none, `turns` is told why.
+template <typename Request>
+typename Request::Reply reply_of(client::Worker& worker, const Request& request, SideTurns& turns) try {
+  return worker.reply_to(request);
+} catch (const client::RequestError& error) {
+  turns.error = *error.what() != '\0' ? error.what() : name_of(error.status);
+  return {};
+}
+
 /// Gives what `step` does, with the side's name on its error.
 template <typename Step>
 auto on_side(std::size_t side, const Step& step) {
@@ -103,12 +88,14 @@ auto on_side(std::size_t side, const Step& step) {
 
 }  // namespace
 
-Sides::Sides(PerSide<client::WorkerOptions> options)
+Sides::Sides(PerSide<client::WorkerOptions> options, std::optional<int> core)
     : shared_values_(memfd_create(protocol::shared_values_name, MFD_CLOEXEC)) {
   // This may build a worker, which is no part of starting one.
   for (const std::size_t side : {side_a, side_b})
     in_python_ |= on_side(side, [&] { return options[side].command(); }).size() > 1;
   on_cpu_ = spec::device_type(options[side_a].setup.device) == "cpu";
+  if (core) options[side_a].setup.pin = options[side_b].setup.pin = {*core};
+  if (core && on_cpu_) spare_cores_ = os::neighbours_of(*core);
   const auto began = now();
   auto prototype = shared_prototype(options);
   options[side_a].prototype = options[side_b].prototype = prototype;
@@ -137,36 +124,49 @@ Spending Sides::start_up_since(std::chrono::steady_clock::time_point began) cons
   return is_charged ? Spending{.overhead = taken} : Spending{.waiting = taken};
 }
 
-PerSide<std::size_t> Sides::random_order() {
-  return random_() % 2 == 0 ? PerSide<std::size_t>{side_a, side_b} : PerSide<std::size_t>{side_b, side_a};
-}
-
-Spending Sides::renew() {
+Spending Sides::renew(std::size_t leader) {
+  order_ = {leader, other_side(leader)};
   if (const auto first = std::exchange(unused_, std::nullopt)) return *first;
   const auto began = now();
-  const auto order = random_order();
-  for (const std::size_t side : order) workers_[side].replace();
-  for (const std::size_t side : order) workers_[side].start();
+  // A process takes as long to exit as to be forked.
+  move_aside(order_.front());
+  for (const std::size_t side : order_) workers_[side].replace();
+  for (const std::size_t side : order_) workers_[side].start();
   return start_up_since(began);
 }
 
-template <typename RequestOf>
-auto Sides::ask_each(const PerSide<std::size_t>& order, PerSide<SideTurns>& turns,
-                     const RequestOf& request_of) {
-  PerSide<typename decltype(request_of(side_a))::Reply> replies{};
-  for (const std::size_t side : order) {
+// To one core and not to all of them, since code may size its thread pool by how many it has.
+void Sides::move_aside(std::size_t side) {
+  if (!spare_cores_.empty()) workers_[side].move_to({spare_cores_[random_() % spare_cores_.size()]});
+}
+
+template <typename Request>
+PerSide<typename Request::Reply> Sides::ask_in_turn(const PerSide<Request>& requests,
+                                                    PerSide<SideTurns>& turns) {
+  PerSide<typename Request::Reply> replies{};
+  for (const std::size_t side : order_) {
     workers_[other_side(side)].pause();
-    try {
-      replies[side] = workers_[side].ask(request_of(side));
-    } catch (const client::RequestError& error) {
-      turns[side].error = *error.what() != '\0' ? error.what() : name_of(error.status);
-    }
+    workers_[side].post(requests[side]);
+    replies[side] = reply_of(workers_[side], requests[side], turns[side]);
   }
   return replies;
 }
 
-PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& time_for, Spending& round) {
-  const JoinedCpus joined(workers_[side_a].options().setup.pin);
+template <typename Request>
+PerSide<typename Request::Reply> Sides::ask_together(const PerSide<Request>& requests,
+                                                     PerSide<SideTurns>& turns) {
+  PerSide<typename Request::Reply> replies{};
+  move_aside(order_.front());
+  for (const std::size_t side : order_) workers_[side].post(requests[side]);
+  for (const std::size_t side : order_) replies[side] = reply_of(workers_[side], requests[side], turns[side]);
+  workers_[order_.front()].move_to(workers_[order_.front()].options().setup.pin);
+  return replies;
+}
+
+PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& time_for, bool is_first,
+                                     Spending& round) {
+  // Waking another core for each turn would take longer than the turn.
+  const os::JoinedCpus joined(workers_[side_a].options().setup.pin);
   PerSide<SideTurns> turns;
   const auto both_ran = [&] { return std::ranges::all_of(turns, &SideTurns::ran); };
   const auto without_times = [&] {
@@ -182,18 +182,19 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
   for (bool another_fits = true; another_fits;) {
     const auto began = now();
     const std::uint64_t layout = random_();
-    // The sides alternate strictly. A side that had two turns in a row would find its own data and branches
-    // in the caches, and read up to a quarter quicker. Which goes first is drawn, so that a drift cancels.
-    const auto order = random_order();
-    const auto staged = ask_each(order, turns, [&](std::size_t side) {
+    for (const std::size_t side : {side_a, side_b}) {
       stages[side] = stage_of(side);
       stages[side].layout = layout;
       stages[side].shared_values = fmt::format("/proc/{}/fd/{}", getpid(), shared_values_.get());
-      return stages[side];
-    });
+    }
+    // A case's first allocation may compile and autotune, which the other side would disturb.
+    const bool together = !std::exchange(is_first, false) && !spare_cores_.empty();
+    const auto staged = together ? ask_together(stages, turns) : ask_in_turn(stages, turns);
     const auto& [in_a, in_b] = staged;
     // It is by the workers' clocks, and must not turn ours back.
-    Seconds loading = std::min<Seconds>(Milliseconds(in_a.loading + in_b.loading), now() - began);
+    Seconds loading = std::min<Seconds>(
+        Milliseconds(together ? std::max(in_a.loading, in_b.loading) : in_a.loading + in_b.loading),
+        now() - began);
     if (loading < longest_charged_loading) loading = {};
     const Seconds staging = now() - began - loading;
     round.waiting += loading;
@@ -209,27 +210,28 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
       if (turns[side].times.empty()) turns[side].clock = staged[side].metric;
     }
     if (!both_ran()) return without_times();
-    const auto turn_of = [&](std::size_t side) {
-      return turn_for(Milliseconds(staged[side].sample_cost),
-                      Milliseconds(staged[other_side(side)].sample_cost), stages[side].settings);
-    };
+    PerSide<protocol::Turn> turn;
+    for (const std::size_t side : {side_a, side_b})
+      turn[side] = turn_for(Milliseconds(staged[side].sample_cost),
+                            Milliseconds(staged[other_side(side)].sample_cost), stages[side].settings);
 
     const Seconds cost = staging + loading;
     another_fits = used() + (use_per_staging + 1 + least_use_per_staging) * cost < *length;
     const Seconds until = another_fits ? used() + use_per_staging * cost : *length;
     std::size_t count = 0;
+    // The sides alternate strictly. A side that had two turns in a row would find its own data and branches
+    // in the caches, and read up to a quarter quicker.
     do {
-      ask_each(order, turns, turn_of);
+      ask_in_turn(turn, turns);
       ++count;
     } while (both_ran() && used() < until);
     if (!both_ran()) return without_times();
 
-    const auto measured = ask_each(order, turns, [](std::size_t) { return protocol::Collect{}; });
+    const auto measured = ask_in_turn(PerSide<protocol::Collect>{}, turns);
     if (!both_ran()) return without_times();
     bool one_clock = true;
     for (const std::size_t side : {side_a, side_b})
-      one_clock &= add_turns(turns[side], side == order.front(), measured[side], stages[side].pass, count,
-                             turn_of(side).samples);
+      one_clock &= add_turns(turns[side], measured[side], stages[side].pass, count, turn[side].samples);
     if (!one_clock || turns[side_a].clock != turns[side_b].clock) return without_times();
   }
   round.turns += used();

@@ -25,7 +25,7 @@ struct SideTurns {
   bool has_pass = true;
   std::string error;
   protocol::Clock clock = protocol::Clock::host;
-  std::vector<double> times;  ///< Each is a turn's median. The sides' n-th times are of neighbouring turns.
+  std::vector<std::vector<double>> times;  ///< For each allocation, the median of each turn.
   std::vector<protocol::Warning> warnings;
   std::optional<std::string> attention_backend;
   std::optional<double> first_call_ms;
@@ -37,13 +37,16 @@ struct SideTurns {
 /// spin.
 class Sides {
  public:
-  /// Throws SideError if a worker cannot start. The other members throw InputError for that.
-  explicit Sides(PerSide<client::WorkerOptions> options);
+  /// With a `core`, both are timed on that one. Throws SideError if a worker cannot start. The other members
+  /// throw InputError for that.
+  Sides(PerSide<client::WorkerOptions> options, std::optional<int> core);
 
   client::Worker& worker(std::size_t side) { return workers_[side]; }
 
-  /// Has both sides in processes that have timed nothing, and gives what starting them cost.
-  Spending renew();
+  /// Begins a round: has both sides in processes that have timed nothing, and gives what starting them cost.
+  /// Until the next, `leader` is the first to start, to make its inputs and to take a turn.
+  Spending renew(std::size_t leader);
+  std::size_t leader() const { return order_.front(); }
   /// Makes `renew` replace the processes, though they have timed nothing.
   void mark_used() { unused_.reset(); }
 
@@ -54,18 +57,25 @@ class Sides {
 
   /// Has the sides take turns, on as many fresh allocations as fit and at least one, and adds
   /// the time to `round`. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
-  PerSide<SideTurns> take_turns(const StageOf& stage_of, const TimeFor& time_for, Spending& round);
+  /// `is_first` says that no worker has had this case before.
+  PerSide<SideTurns> take_turns(const StageOf& stage_of, const TimeFor& time_for, bool is_first,
+                                Spending& round);
 
  private:
   void start(const PerSide<client::WorkerOptions>& options);
   Spending start_up_since(std::chrono::steady_clock::time_point began) const;
-  PerSide<std::size_t> random_order();
-  /// `request_of` gives a side's request. `turns` takes the errors.
-  template <typename RequestOf>
-  auto ask_each(const PerSide<std::size_t>& order, PerSide<SideTurns>& turns, const RequestOf& request_of);
+  void move_aside(std::size_t side);
+  /// These give each side its request, and `turns` takes the errors. The second is for work that is not
+  /// timed.
+  template <typename Request>
+  PerSide<typename Request::Reply> ask_in_turn(const PerSide<Request>& requests, PerSide<SideTurns>& turns);
+  template <typename Request>
+  PerSide<typename Request::Reply> ask_together(const PerSide<Request>& requests, PerSide<SideTurns>& turns);
 
   os::Descriptor shared_values_;
   std::deque<client::Worker> workers_;
+  PerSide<std::size_t> order_{side_a, side_b};
+  std::vector<int> spare_cores_;  ///< Where one side can do untimed work while the other does its own.
   bool on_cpu_ = true, in_python_ = false;
   std::optional<Spending> unused_;  ///< What the first processes cost, while they can serve a round.
   std::mt19937_64 random_{std::random_device()()};

@@ -32,9 +32,10 @@ bool is_settled(const Ratio& ratio, double threshold) {
   return ratio.low > upper || ratio.high < lower || judge(ratio, threshold) == Verdict::same;
 }
 
-double error_rate_for(std::size_t comparisons) {
+double error_rate_for(std::size_t comparisons, std::size_t changes) {
   constexpr double each = 0.01, any = 0.05;
-  return std::min(each, any / static_cast<double>(std::max<std::size_t>(comparisons, 1)));
+  const auto at_least_one = [](std::size_t count) { return std::max(static_cast<double>(count), 1.0); };
+  return std::min(each, any * at_least_one(changes) / at_least_one(comparisons));
 }
 
 }  // namespace opbench::stats

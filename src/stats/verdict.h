@@ -23,7 +23,7 @@ Verdict judge(const Ratio& ratio, double threshold);
 bool is_settled(const Ratio& ratio, double threshold);
 
 /// How often each of so many intervals may miss the truth: 1%, or less to keep the chance that any does at
-/// 5%.
-double error_rate_for(std::size_t comparisons);
+/// 5%. Where several `changes` are found, it is the share of false ones among them that is kept at 5%.
+double error_rate_for(std::size_t comparisons, std::size_t changes = 1);
 
 }  // namespace opbench::stats

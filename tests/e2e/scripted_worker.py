@@ -2,7 +2,7 @@
 
 A call takes its first tensor's length in milliseconds, times $FACTOR. An operator named "by_0.5_3" takes 0.5
 times that for a length of 1, and 3 times for any other. One named in $CRASH kills it. A call moves 1 MB.
-With $SCATTER, its processes are in turn slower and faster by that share.
+With $SCATTER, two of its processes are slower by that share, the next two faster, and so on.
 
 It goes by the clock $CLOCK unless asked for the host's, whose times are ten times as long. From its start
 number $HOST_FROM on it can only use the host's, and from $REFUSE_FROM on it does not start. Each line of
@@ -33,10 +33,10 @@ channel = socket.socket(fileno=3).makefile("rw")
 with open("requests.log", "a", buffering=1) as log:
     for line in channel:
         kind, request = json.loads(line).values()
-        log.write(
-            json.dumps({"side": os.environ.get("SIDE"), "pid": os.getpid(), "kind": kind, **request}) + "\n"
-        )
+        who = {"side": os.environ.get("SIDE"), "pid": os.getpid(), "cores": sorted(os.sched_getaffinity(0))}
+        log.write(json.dumps({**who, "kind": kind, **request}) + "\n")
         if kind == "hello":
+            os.sched_setaffinity(0, request["setup"]["pin"] or who["cores"])
             reply = {"protocol": 2, "device": "cpu"}
         elif kind == "resolve":
             reply = []
@@ -55,7 +55,7 @@ with open("requests.log", "a", buffering=1) as log:
             length = case["config"]["input"]["args"][0]["shape"][0]
             factors = case["op_name"].split("_")[1:] if case["op_name"].startswith("by_") else [1]
             time = length * float(factors[0 if length == 1 else -1]) * float(os.environ.get("FACTOR", 1))
-            time *= (1 + float(os.environ.get("SCATTER", 0))) ** (-1) ** start
+            time *= (1 + float(os.environ.get("SCATTER", 0))) ** (-1) ** (start // 2)
             times += [time * (10 if clock != os.environ.get("CLOCK", "host") else 1)] * request["samples"]
             reply = True
         elif kind == "measure":

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import time
@@ -52,10 +53,11 @@ def test_strict_fails_a_pass_that_only_a_has(opbench, scripted):
     assert "1 row is not" in opbench(*scripted, "-b", "--b-config", other, "--strict", status=1).stderr
 
 
-def test_sides_take_turns_in_random_order_on_one_core_in_fresh_workers(opbench, scripted):
+def test_sides_lead_in_turn_on_one_core_in_fresh_workers(opbench, scripted):
     opbench(*scripted, "--max-time", 0.3, "-i", 7)
     turns, hellos = requests(opbench, "turn"), requests(opbench, "hello")
-    assert {a["side"] + b["side"] for a, b in zip(turns[::2], turns[1::2], strict=True)} == {"ab", "ba"}
+    rounds = {a["pid"]: a["side"] + b["side"] for a, b in zip(turns[::2], turns[1::2], strict=True)}
+    assert " ".join(rounds.values()) in ("ab ba ab ba", "ba ab ba ab")
     assert {turn["samples"] for turn in turns} == {7}
     assert len({turn["pid"] for turn in turns}) == 8
     assert len({stage["layout"] for stage in requests(opbench, "stage")}) >= 8
@@ -237,6 +239,17 @@ def test_workers_leave_no_file_of_openmp_behind(opbench):
     pids = (opbench.folder / "pids").read_text().split()
     assert len(pids) >= 8
     assert not [file for pid in pids for file in Path("/dev/shm").glob(f"__KMP_REGISTERED_LIB_{pid}_*")]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs a spare core")
+def test_a_side_makes_its_inputs_on_a_spare_core_and_comes_back_for_its_turns(opbench, scripted):
+    opbench(*scripted)
+    (shared,) = {tuple(hello["setup"]["pin"]) for hello in requests(opbench, "hello")}
+    assert {tuple(turn["cores"]) for turn in requests(opbench, "turn")} == {shared}
+    stages = [tuple(stage["cores"]) for stage in requests(opbench, "stage")]
+    assert {len(cores) for cores in stages} == {1} and len(set(stages)) > 1
+    # The first of a case may autotune.
+    assert stages[:2] == [shared] * 2
 
 
 def test_each_allocation_gets_fresh_pages(opbench):

@@ -90,6 +90,27 @@ def test_a_variant_meets_its_baseline_alone_and_a_crash_costs_its_rows(opbench, 
     assert {len(names) for names in operators.values()} == {1}
 
 
+def test_only_code_of_one_file_and_one_variant_shares_a_process(opbench):
+    source = "import os\n" + "".join(
+        f"def {name}(x):\n    print(os.getpid(), '{name}', file=open('calls', 'a'), flush=True)\n    return -x\n"
+        for name in ("one", "two", "three", "four")
+    )
+    for file in ("k.py", "other.py"):
+        (opbench.folder / file).write_text(source)
+    variants = {
+        "aten::neg": {"mine": "k.py:one", "yours": "k.py:four"},
+        "aten::abs": {"mine": "k.py:two"},
+        "aten::exp": {"mine": "other.py:three"},
+    }
+    cases = [{"input": [{"args": [tensor(4)]}]}]
+    opbench.config({name: {"variants": each, "config": cases} for name, each in variants.items()})
+    opbench("ab", "-c", "config.json", "--max-time", 0.001, "--no-check")
+    called = {}
+    for pid, name in map(str.split, (opbench.folder / "calls").read_text().splitlines()):
+        called.setdefault(pid, set()).add(name)
+    assert {" ".join(sorted(names)) for names in called.values()} == {"one two", "three", "four"}
+
+
 def test_variants_of_a_config_are_chosen_with_their_cases(opbench, worker):
     cases = [{"input": [{"args": [tensor(1)]}]}]
     variants = {"other": "by_2", "threaded": {"settings": {"threads": 2}}}

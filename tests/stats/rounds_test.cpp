@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "tests/stats/series.h"
 
 namespace opbench::stats {
@@ -11,6 +13,7 @@ namespace {
 struct Machine {
   double process_sigma = 0.01;
   double unlucky_share = 0;  ///< Of processes, which run 30% slower.
+  double cost_of_leading = 1;
   std::size_t comparisons = 1;
   std::mt19937_64 random{7};
 
@@ -20,16 +23,31 @@ struct Machine {
   double turn() { return factor(0.01) * (chance(0.05) ? 4 : 1); }
 
   Rounds compare(double truth, double threshold = 0.02, std::size_t most_rounds = 30) {
-    Rounds rounds(threshold, error_rate_for(comparisons));
+    Rounds rounds(threshold, comparisons);
     while (rounds.size() < most_rounds && !rounds.settled()) {
-      const double a = process(), b = truth * process();
+      const Leader leader = rounds.size() % 2 == 0 ? Leader::a : Leader::b;
+      const double a = process() * (leader == Leader::a ? cost_of_leading : 1);
+      const double b = truth * process() * (leader == Leader::b ? cost_of_leading : 1);
       std::vector<TurnPair> turns;
       for (const double speed : series(random, 9, 0.3, 0.9)) {
         turns.push_back({a * speed * turn(), b * speed * turn()});
       }
-      rounds.add(turns);
+      rounds.add(turns, leader);
     }
     return rounds;
+  }
+
+  /// The verdicts of a sweep whose time runs out after a dozen rounds.
+  std::vector<Verdict> sweep(const std::vector<double>& truths) {
+    comparisons = truths.size();
+    std::vector<Rounds> all;
+    std::vector<Rounds*> together;
+    all.reserve(truths.size());
+    for (const double truth : truths) together.push_back(&all.emplace_back(compare(truth, 0.001, 12)));
+    Rounds::judge_together(together);
+    std::vector<Verdict> verdicts(all.size());
+    std::ranges::transform(all, verdicts.begin(), &Rounds::verdict);
+    return verdicts;
   }
 
   Verdict verdict(double truth, double threshold = 0.02) {
@@ -50,7 +68,7 @@ TEST(Rounds, IntervalCoversTheTruthDespiteLookingEveryRound) {
 
 TEST(Rounds, IdenticalSidesRaiseFewAlarmsHoweverProcessesVary) {
   Machine machine{.process_sigma = 0.1, .unlucky_share = 0.1};
-  const double alarms = frequency(1000, [&] {
+  const double alarms = frequency(10000, [&] {
     const Verdict verdict = machine.verdict(1);
     return verdict == Verdict::faster || verdict == Verdict::slower;
   });
@@ -79,6 +97,50 @@ TEST(Rounds, ALongSweepMakesAlarmsRarerAndSameNoHarder) {
     return ratio.high - ratio.low;
   };
   EXPECT_GT(width(1000), 1.4 * width(1));
+}
+
+TEST(Rounds, TheCostOfLeadingIsNeitherAChangeNorNoise) {
+  Machine machine{.unlucky_share = 0.05, .cost_of_leading = 1.1};
+  EXPECT_GE(frequency(300, [&] { return machine.verdict(1) == Verdict::same; }), 0.9);
+  for (const std::size_t rounds : {5, 8, 9, 15}) {
+    const double coverage = frequency(1000, [&] {
+      const Ratio ratio = machine.compare(1.02, 0, rounds).ratio();
+      return ratio.low <= 1.02 && 1.02 <= ratio.high;
+    });
+    EXPECT_GE(coverage, 0.985) << rounds;
+  }
+}
+
+TEST(Rounds, ManyChangesSupportEachOther) {
+  Machine machine;
+  const auto found_among = [&](double others) {
+    std::vector<double> truths(100, others);
+    truths.front() = 1.02;
+    return frequency(50, [&] { return machine.sweep(truths).front() == Verdict::slower; });
+  };
+  EXPECT_GE(found_among(1.02), 0.7);
+  EXPECT_LE(found_among(1), 0.55);
+  EXPECT_LE(found_among(0.5), 0.55);
+}
+
+TEST(Rounds, ASweepOfUnchangedCasesSeldomHasAnyAlarm) {
+  Machine machine;
+  const double any = frequency(400, [&] {
+    return std::ranges::any_of(machine.sweep(std::vector(20, 1.0)), [](Verdict verdict) {
+      return verdict == Verdict::slower || verdict == Verdict::faster;
+    });
+  });
+  EXPECT_LE(any, 0.05);
+}
+
+TEST(Rounds, AmongManyChangesAnUnchangedCaseIsAsSafeAsAlone) {
+  Machine machine;
+  std::vector<double> truths(1000, 2);
+  truths.resize(2000, 0.5);
+  truths.resize(5000, 1);
+  const auto verdicts = machine.sweep(truths);
+  EXPECT_LE(std::ranges::count(verdicts, Verdict::slower), 1000 + 15);
+  EXPECT_LE(std::ranges::count(verdicts, Verdict::faster), 1000 + 15);
 }
 
 TEST(Rounds, ALargeChangeSettlesEarly) {

@@ -31,6 +31,8 @@ TEST(Verdict, ThresholdSetsWhatMatters) { EXPECT_EQ(judge({1.05, 1.03, 1.07}, 0.
 TEST(Verdict, ManyComparisonsShareFivePercent) {
   EXPECT_DOUBLE_EQ(error_rate_for(1), 0.01);
   EXPECT_DOUBLE_EQ(error_rate_for(500), 1e-4);
+  EXPECT_DOUBLE_EQ(error_rate_for(500, 10), 1e-3);
+  EXPECT_DOUBLE_EQ(error_rate_for(500, 500), 0.01);
 }
 
 }  // namespace
