@@ -252,6 +252,18 @@ def test_a_side_makes_its_inputs_on_a_spare_core_and_comes_back_for_its_turns(op
     assert stages[:2] == [shared] * 2
 
 
+def test_an_output_lies_anywhere_in_a_page_from_its_input(opbench):
+    (opbench.folder / "k.py").write_text(
+        "def neg(x):\n    y = -x\n"
+        "    print((y.data_ptr() - x.data_ptr()) % 4096, file=open('gaps', 'a'), flush=True)\n    return y\n"
+    )
+    call = ["--axis", "N=1,2,3,4,5,6,7,8", "--op", "k.py:neg", "float32[$N,65536]"]
+    opbench("ab", *call, "--max-time", 0.01, "--threshold", "1000000%")
+    gaps = [int(gap) for gap in (opbench.folder / "gaps").read_text().split()]
+    assert {gap % 64 for gap in gaps} == {0}
+    assert sum(512 <= gap < 3584 for gap in gaps) > len(gaps) / 3
+
+
 def test_each_allocation_gets_fresh_pages(opbench):
     call = ["--axis", "N=1,2,3,4", "--op", "page_probe", "float32[$N]"]
     opbench("ab", "--max-time", 0.05, "--threshold", "1000000%", *MISBEHAVING, *call)

@@ -10,6 +10,7 @@
 #include "runtime/inputs/shared_values.h"
 #include "worker/handlers/handlers.h"
 #include "worker/measure/measured_case.h"
+#include "worker/session/retained_memory.h"
 
 namespace opbench::worker {
 namespace {
@@ -61,6 +62,7 @@ void serve_turns(Handlers& handlers) {
     // GPU's pools stay while another slot's graphs may use a workspace in them.
     if (slots->empty()) session.device->release_memory();
     malloc_trim(0);
+    scatter_tensors(request.layout);
     return slots->try_emplace(request.slot, request, session)
         .first->second.subject.stage(request.pass, first_draw(request));
   });

@@ -5,9 +5,24 @@
 #include <malloc.h>
 
 #include <cstdlib>
+#include <optional>
+
+#include "runtime/inputs/random.h"
 
 namespace opbench::worker {
 namespace {
+
+constexpr std::size_t page = 4096;
+std::optional<std::uint64_t> scatter_seed;
+
+/// From a block's start to its data. That leaves room for the block's address.
+std::size_t gap_in(const void* block, bool scatters) {
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  if (!scatters) return c10::gAlignment - address % c10::gAlignment;
+  // By the block's page, so that an output stays where the last call's was, and like sides are alike.
+  const std::uint64_t line = inputs::Random(*scatter_seed, address / page).next() * c10::gAlignment;
+  return page - (address - line) % page;
+}
 
 /// libtorch's allocator, but for how it aligns large blocks. posix_memalign asks for more than it keeps, so a
 /// freed block is too small for the next request of its own size, and the first ten or so calls would each be
@@ -16,16 +31,16 @@ class ReusingAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
     if (bytes == 0) return {nullptr, nullptr, release, c10::kCPU};
-    constexpr std::size_t alignment = c10::gAlignment, large = 4096;
+    constexpr std::size_t alignment = c10::gAlignment, large = page;
+    const bool scatters = scatter_seed && bytes >= large;
     void* block = nullptr;
     if (bytes < large)
       std::ignore = posix_memalign(&block, alignment, bytes + alignment);
     else if (bytes <= PTRDIFF_MAX)
-      block = std::malloc(bytes + alignment);
+      block = std::malloc(bytes + (scatters ? page : alignment));
     TORCH_CHECK_WITH(OutOfMemoryError, block, "out of memory: could not allocate ", bytes,
                      " bytes on the CPU");
-    void* const data =
-        static_cast<char*>(block) + alignment - reinterpret_cast<std::uintptr_t>(block) % alignment;
+    void* const data = static_cast<char*>(block) + gap_in(block, scatters);
     static_cast<void**>(data)[-1] = block;
     c10::profiledCPUMemoryReporter().New(data, bytes);
     return {data, data, release, c10::kCPU};
@@ -46,6 +61,8 @@ class ReusingAllocator final : public c10::Allocator {
 };
 
 }  // namespace
+
+void scatter_tensors(std::uint64_t seed) { scatter_seed = seed; }
 
 void retain_freed_memory() {
   // glibc would map each large block by itself, and give it back to the kernel when it is freed.

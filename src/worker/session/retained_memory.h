@@ -1,8 +1,15 @@
 #pragma once
 
+#include <cstdint>
+
 namespace opbench::worker {
 
 /// From now on a call's outputs get the memory that the last call's had, and cost no page faults.
 void retain_freed_memory();
+
+/// From now on, retained tensors begin at a random place in their page. An output would otherwise lie right
+/// behind its input, a few cache lines further into a page. There the processor takes each store for one to
+/// the address that it is about to load ("4K aliasing"), which costs up to a tenth, by the luck of the pages.
+void scatter_tensors(std::uint64_t seed);
 
 }  // namespace opbench::worker
