@@ -45,8 +45,8 @@ PerSide<SideTurns> ComparedPass::take_turns(Sides& sides, Spending& round,
                            .pass = row.pass,
                            .spot_checks = spot_checks_of(side, row.pass)};
   };
-  const auto time_for = [&](const Spending& so_far) {
-    return schedule_.turns_time(spent_, so_far, rounds_.scatter_of_turns());
+  const auto time_for = [&, start_up = round.overhead](const Spending& so_far) {
+    return schedule_.turns_time(so_far, start_up);
   };
   PerSide<SideTurns> turns = sides.take_turns(stage_of, time_for, spent_.rounds == 0, round);
   for (const std::size_t side : {side_a, side_b}) {

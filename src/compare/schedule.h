@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 
 #include "protocol/turns.h"
@@ -33,28 +32,27 @@ struct Spending {
 /// How a live comparison spends its time.
 ///
 /// An observation varies for two reasons: its processes and allocations are a draw, and its turns scatter.
-/// Longer rounds reduce only the second, and more rounds reduce both but each has its overhead. As in any
-/// two-stage sample, the narrowest interval for the time comes where turns and overhead share a round as the
-/// two variances share an observation's. Turns of length t, whose variance is r times the other, should then
-/// last sqrt(overhead * t * r).
+/// Longer rounds reduce only the second, and more rounds reduce both but each has its overhead. On recorded
+/// rounds of many kinds of call, the interval was about narrowest where turns took three times as long as
+/// making the inputs, and often twice as wide where they took a third as long. Estimating the two variances
+/// for each case does worse, since short rounds hide the scatter that would lengthen them.
 struct Schedule {
   static constexpr int most_rounds = 300;   ///< In a budget.
-  static constexpr int rounds_wanted = 12;  ///< With fewer, Student's t widens the interval a great deal.
+  static constexpr int rounds_wanted = 20;  ///< With fewer, Student's t widens the interval a great deal.
   static constexpr int least_rounds = 8;    ///< Turns never take more than this share of a budget.
-  static constexpr double shortest_turns = 1.0 / 3, first_turns = 2, longest_turns = 5;  ///< In overheads.
+  /// How long an allocation is used, over how long it took to make.
+  static constexpr int use_per_staging = 3;
   static constexpr int most_budgets = 5;  ///< What one pass may spend, with the time that others saved.
 
   Seconds each;  ///< The budget of one pass of one case.
 
-  /// How long to take turns in a round that has cost `round` so far. `scatter` is r above.
-  Seconds turns_time(const Spending& before, const Spending& round, double scatter) const {
-    const Seconds cost = round.overhead + round.waiting, shortest = shortest_turns * cost;
-    const Seconds best =
-        before.rounds < stats::Rounds::fewest
-            ? first_turns * cost
-            : Seconds(std::sqrt(cost.count() * (before.turns / before.rounds).count() * scatter));
-    const Seconds longest = std::min(longest_turns * cost, each / rounds_wanted - round.overhead);
-    return std::clamp(std::max(shortest, std::min(best, longest)), each / most_rounds, each / least_rounds);
+  /// How long to take turns in a round that has cost `round` so far, of which `start_up` went to its workers.
+  /// That is not tripled: it is large where workers are started anew, and those differ more than forks do.
+  Seconds turns_time(const Spending& round, Seconds start_up) const {
+    const Seconds best = use_per_staging * (round.overhead - start_up + round.waiting) + start_up;
+    const Seconds affordable =
+        std::clamp(each / rounds_wanted - round.overhead, best / use_per_staging, best);
+    return std::clamp(affordable, each / most_rounds, each / least_rounds);
   }
 
   /// Whether a pass's own budget has room for one more round.

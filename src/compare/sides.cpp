@@ -25,9 +25,8 @@ constexpr auto now = std::chrono::steady_clock::now;
 
 std::size_t other_side(std::size_t side) { return side == side_a ? side_b : side_a; }
 
-/// An allocation is used for this many times as long as it took to make, so that most time goes to turns.
-constexpr int use_per_staging = 4;
-/// Another is made only if the round has time to use it for at least this many.
+/// A further allocation is made only if the round has time to use it for this many times as long as that
+/// takes.
 constexpr int least_use_per_staging = 2;
 
 /// Any Python code reports some loading. A budget can bear this much in each round, and then holds for the
@@ -216,8 +215,8 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
                             Milliseconds(staged[other_side(side)].sample_cost), stages[side].settings);
 
     const Seconds cost = staging + loading;
-    another_fits = used() + (use_per_staging + 1 + least_use_per_staging) * cost < *length;
-    const Seconds until = another_fits ? used() + use_per_staging * cost : *length;
+    another_fits = used() + (Schedule::use_per_staging + 1 + least_use_per_staging) * cost < *length;
+    const Seconds until = another_fits ? used() + Schedule::use_per_staging * cost : *length;
     std::size_t count = 0;
     // The sides alternate strictly. A side that had two turns in a row would find its own data and branches
     // in the caches, and read up to a quarter quicker.

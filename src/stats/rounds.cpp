@@ -15,20 +15,12 @@ namespace {
 /// The part of the error rate that is kept for the test when time runs out.
 constexpr double last_test_share = 0.8;
 
-/// Each trimmed value costs a degree of freedom, so this many observations are never trimmed. Of the rest, a
-/// sixth goes from each end, which gave the narrowest intervals on recorded rounds.
-constexpr std::size_t untrimmed = 4, rounds_for_a_trim = 6;
+/// Each trimmed value costs a degree of freedom, so this many observations are never trimmed. Of the rest, an
+/// eighth goes from each end, which gave the narrowest intervals on recorded rounds.
+constexpr std::size_t untrimmed = 4, rounds_for_a_trim = 8;
 
 std::size_t kept_of(std::size_t count) {
   return count < untrimmed ? count : count - 2 * ((count - untrimmed) / rounds_for_a_trim);
-}
-
-/// From the median absolute deviation, scaled to agree with the variance of normal values.
-double robust_variance(std::vector<double> values) {
-  constexpr double deviations_in_sigma = 1.4826;
-  const double centre = median(values);
-  for (double& value : values) value = std::abs(value - centre);
-  return std::pow(deviations_in_sigma * median(values), 2);
 }
 
 double mean_of(std::span<const double> values) {
@@ -44,10 +36,6 @@ double mean_of_middle(std::span<const double> all, double share) {
   return mean_of(std::span(values).subspan(cut, values.size() - 2 * cut));
 }
 
-/// A timer's tick interrupts one call of 0.1 ms in ten, and spoils every pair that has it, so little more
-/// than the median is safe. The median itself would stick to the steps of a coarse clock.
-double observation_of(std::span<const double> log_ratios) { return mean_of_middle(log_ratios, 0.2); }
-
 }  // namespace
 
 void Rounds::add(std::span<const TurnPair> turns, Leader leader) {
@@ -56,14 +44,11 @@ void Rounds::add(std::span<const TurnPair> turns, Leader leader) {
     logs.push_back(std::log(turn.b / turn.a));
     a_times.push_back(turn.a);
   }
-  log_ratios_.push_back(observation_of(logs));
+  // A timer's tick interrupts one call of 0.1 ms in ten, and spoils every pair that has it, so little more
+  // than the median is safe. The median itself would stick to the steps of a coarse clock.
+  log_ratios_.push_back(mean_of_middle(logs, 0.2));
   a_times_.push_back(median(a_times));
   leaders_.push_back(leader);
-  // The mean of two independent halves varies as much as half their difference does.
-  if (const std::span all(logs); all.size() >= 2) {
-    const std::size_t half = all.size() / 2;
-    half_gaps_.push_back((observation_of(all.first(half)) - observation_of(all.subspan(half))) / 2);
-  }
   estimate_ = estimate();
   if (size() >= tested_at_ + std::max<std::size_t>(tested_at_ / 4, 1))
     tested_before_ = std::exchange(tested_at_, size());
@@ -158,15 +143,6 @@ Ratio Rounds::ratio() const { return settled() ? early_ratio() : ratio_at(last_t
 TurnPair Rounds::times() const {
   const double a = median(a_times_);
   return {.a = a, .b = a * ratio().value};
-}
-
-double Rounds::scatter_of_turns() const {
-  // Both variances are rough, and their difference more so.
-  constexpr double most = 8;
-  if (half_gaps_.size() < fewest) return 1;
-  const double of_turns = robust_variance(half_gaps_),
-               of_the_rest = robust_variance(without_cost_of_leading()) - of_turns;
-  return of_turns >= most * of_the_rest ? most : of_turns / of_the_rest;
 }
 
 std::optional<double> Rounds::rounds_to_close() const {

@@ -69,8 +69,6 @@ class Rounds {
   TurnPair times() const;
   Verdict verdict() const { return judge(ratio(), threshold_); }
 
-  /// The variance that the scatter of its turns gives an observation, over the variance from all else.
-  double scatter_of_turns() const;
   /// About how many more rounds would close an open verdict, if the ratio and the noise stayed as they are.
   /// Nothing if the verdict is closed, or the ratio so near the threshold that there is no telling.
   std::optional<double> rounds_to_close() const;
@@ -98,7 +96,6 @@ class Rounds {
   std::size_t like_changes_ = 1;  ///< How many of the comparisons show a change in the direction of this one.
   std::vector<double> log_ratios_, a_times_;
   std::vector<Leader> leaders_;
-  std::vector<double> half_gaps_;  ///< Half the difference between the first and second half of each round.
   Estimate estimate_;
   std::size_t tested_at_ = fewest - 1, tested_before_ = fewest - 1;  ///< The rounds of the last two tests.
 };

@@ -7,29 +7,25 @@ namespace {
 
 constexpr Schedule three_seconds{.each = Seconds(3)};
 
-double turns_time(double overhead, double waiting, double scatter, double turns_so_far = 0.02) {
-  const Spending before{.rounds = 10, .turns = Seconds(10 * turns_so_far)};
-  return three_seconds
-      .turns_time(before, {.overhead = Seconds(overhead), .waiting = Seconds(waiting)}, scatter)
-      .count();
+double turns_time(double start_up, double staging, double waiting = 0) {
+  const Spending round{.overhead = Seconds(start_up + staging), .waiting = Seconds(waiting)};
+  return three_seconds.turns_time(round, Seconds(start_up)).count();
 }
 
-TEST(Schedule, TurnsAndOverheadComeToShareARoundAsTheirVariancesShareAnObservation) {
-  // Turns of t seconds have 0.09 / t times the variance of all else. At 0.03 s both shares are 3 to 1.
-  double time = 0.01;
-  for (int round = 0; round < 3; ++round) time = turns_time(0.01, 0, 0.09 / time, time);
-  EXPECT_NEAR(time, 0.03, 1e-9);
+TEST(Schedule, TurnsLastThreeTimesAsLongAsMakingInputsAndAsLongAsStartingWorkers) {
+  EXPECT_DOUBLE_EQ(turns_time(0, 0.01), 0.03);
+  EXPECT_DOUBLE_EQ(turns_time(0.04, 0.01), 0.07);
+  EXPECT_DOUBLE_EQ(turns_time(0, 1e-6), 3.0 / 300);
 }
 
-TEST(Schedule, AnOddEstimateOfTheVariancesCannotMakeRoundsAbsurd) {
-  EXPECT_DOUBLE_EQ(turns_time(0.06, 0, 0), 0.02);
-  EXPECT_DOUBLE_EQ(turns_time(0.01, 0, 1e6), 0.05);
+TEST(Schedule, TurnsAreShorterWhereFewRoundsFit) {
+  EXPECT_DOUBLE_EQ(turns_time(0, 0.05), 0.1);
+  EXPECT_DOUBLE_EQ(turns_time(0, 0.2), 0.2);
+  EXPECT_DOUBLE_EQ(turns_time(0.6, 0), 0.2);
 }
-
-TEST(Schedule, TurnsAreShortWhereFewRoundsFit) { EXPECT_DOUBLE_EQ(turns_time(0.6, 0, 8), 0.2); }
 
 TEST(Schedule, CompilingCostsNoBudgetAndGetsFewLongRounds) {
-  EXPECT_DOUBLE_EQ(turns_time(0.01, 8, 1), 3.0 / 8);
+  EXPECT_DOUBLE_EQ(turns_time(0, 0.01, 8), 3.0 / 8);
   const Spending compiled{.rounds = 5, .turns = Seconds(2), .waiting = Seconds(40)};
   EXPECT_TRUE(three_seconds.allows_another(compiled));
   EXPECT_FALSE(three_seconds.allows_borrowing(compiled));

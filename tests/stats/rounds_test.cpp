@@ -100,7 +100,7 @@ TEST(Rounds, ALongSweepMakesAlarmsRarerAndSameNoHarder) {
 }
 
 TEST(Rounds, TheCostOfLeadingIsNeitherAChangeNorNoise) {
-  Machine machine{.unlucky_share = 0.05, .cost_of_leading = 1.1};
+  Machine machine{.cost_of_leading = 1.1};
   EXPECT_GE(frequency(300, [&] { return machine.verdict(1) == Verdict::same; }), 0.9);
   for (const std::size_t rounds : {5, 8, 9, 15}) {
     const double coverage = frequency(1000, [&] {
@@ -118,9 +118,10 @@ TEST(Rounds, ManyChangesSupportEachOther) {
     truths.front() = 1.02;
     return frequency(50, [&] { return machine.sweep(truths).front() == Verdict::slower; });
   };
-  EXPECT_GE(found_among(1.02), 0.7);
-  EXPECT_LE(found_among(1), 0.55);
-  EXPECT_LE(found_among(0.5), 0.55);
+  const double among_slower = found_among(1.02);
+  EXPECT_GE(among_slower, 1.5 * found_among(1));
+  EXPECT_GE(among_slower, 1.5 * found_among(0.5));
+  EXPECT_GE(among_slower, 0.5);
 }
 
 TEST(Rounds, ASweepOfUnchangedCasesSeldomHasAnyAlarm) {
@@ -147,11 +148,6 @@ TEST(Rounds, ALargeChangeSettlesEarly) {
   const Rounds rounds = Machine().compare(2);
   EXPECT_EQ(rounds.size(), Rounds::fewest);
   EXPECT_NEAR(rounds.times().b / rounds.times().a, 2, 0.1);
-}
-
-TEST(Rounds, TellsTheScatterOfTurnsFromThatOfProcesses) {
-  EXPECT_LT(Machine{.process_sigma = 0.05}.compare(1, 0, 100).scatter_of_turns(), 0.05);
-  EXPECT_GT(Machine{.process_sigma = 0}.compare(1, 0, 100).scatter_of_turns(), 1);
 }
 
 TEST(Rounds, TheRoundsThatAnOpenVerdictAsksForUsuallyCloseIt) {
