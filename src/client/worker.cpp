@@ -109,6 +109,10 @@ class Worker::Connection {
     if (process_) os::move_process(process_->id(), cpus);
   }
 
+  bool is_confined_to(const std::vector<int>& cpus) const {
+    return !process_ || os::is_confined_to(process_->id(), cpus);
+  }
+
   bool was_killed() const { return killed_; }
 
  private:
@@ -182,6 +186,8 @@ void Worker::pause() {
 void Worker::move_to(const std::vector<int>& cpus) {
   if (connection_) connection_->move_to(cpus);
 }
+
+bool Worker::keeps_its_pin() const { return !connection_ || connection_->is_confined_to(options_.setup.pin); }
 
 void Worker::start() {
   const auto refuse = [&](const std::string& reason) {

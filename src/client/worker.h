@@ -86,6 +86,8 @@ class Worker {
   void pause();
   /// Confines the process, if there is one, to other CPUs than its setup gave it.
   void move_to(const std::vector<int>& cpus);
+  /// False if the code that it runs has chosen other CPUs for some thread.
+  bool keeps_its_pin() const;
 
   const protocol::WorkerInfo& info() const { return info_; }
   const WorkerOptions& options() const { return options_; }

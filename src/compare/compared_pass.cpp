@@ -34,6 +34,17 @@ ComparedPass::ComparedPass(const PerSide<spec::Case>& cases, protocol::Pass pass
       no_rounds_(no_rounds),
       rounds_(no_rounds) {}
 
+// A long one compiles or autotunes, perhaps in each round anew, and the other side would disturb that.
+bool ComparedPass::has_quick_first_calls() const {
+  if (rounds_.size() == 0) return false;
+  const auto is_quick = [](std::optional<double> first_ms, double usual_ms) {
+    constexpr double most_for_page_faults_ms = 20;
+    return first_ms.value_or(0) < 2 * usual_ms + most_for_page_faults_ms;
+  };
+  const stats::TurnPair usual = rounds_.times();
+  return is_quick(row.a_first_call_ms, usual.a) && is_quick(row.b_first_call_ms, usual.b);
+}
+
 // Unless the user chose a clock, a worker uses the device's where it can, and else the host's. Times by the
 // two do not compare, so once either side needs the host's clock both use it, and earlier device times are
 // dropped.
@@ -48,7 +59,7 @@ PerSide<SideTurns> ComparedPass::take_turns(Sides& sides, Spending& round,
   const auto time_for = [&, start_up = round.overhead](const Spending& so_far) {
     return schedule_.turns_time(so_far, start_up);
   };
-  PerSide<SideTurns> turns = sides.take_turns(stage_of, time_for, spent_.rounds == 0, round);
+  PerSide<SideTurns> turns = sides.take_turns(stage_of, time_for, has_quick_first_calls(), round);
   for (const std::size_t side : {side_a, side_b}) {
     for (const protocol::Warning& warning : turns[side].warnings) keep_if_new(warnings_[side], warning);
   }

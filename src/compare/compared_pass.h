@@ -45,6 +45,7 @@ class ComparedPass {
 
  private:
   PerSide<SideTurns> take_turns(Sides& sides, Spending& round, const SpotChecksOf& spot_checks_of);
+  bool has_quick_first_calls() const;
   bool is_worth_refining() const;
   void give_up(const SideTurns& a, const SideTurns& b);
 

@@ -11,7 +11,7 @@
 // Timing A and then B fails, because the same code runs at different speeds for three reasons:
 //
 // - The machine's speed changes from moment to moment. So the sides take very short *turns*, alternately,
-//   and a time is compared only with that of the neighbouring turn (sides.h).
+//   and a time is compared only with those of the turns next to it (sides.h, compared_pass.h).
 // - Where tensors lie in memory decides how they fall in the caches. So inputs are made again and again, at
 //   random addresses.
 // - A process keeps its code and heap addresses for life, and they can be worth several percent. So the work
@@ -21,7 +21,7 @@
 // Between rounds the observations are tested (stats/rounds.h), and a comparison closes once its verdict is
 // settled or its time is spent (schedule.h).
 //
-// Each variant of an operator meets its baseline alone, in two processes of their own. So it cannot disturb
+// Each variant meets its baseline alone, in two processes of their own. So it cannot disturb
 // another variant or the baseline, and at most two sets of inputs are in memory. One rotation through all
 // variants would take fewer turns, but is biased: two that run the same code keep the processor's predictors
 // warm for each other, which reads as 1% against a third.

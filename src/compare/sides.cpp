@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 #include <span>
 #include <utility>
 
@@ -66,7 +67,7 @@ std::shared_ptr<client::Prototype> shared_prototype(const PerSide<client::Worker
   }
 }
 
-/// If there is none, `turns` is told why.
+/// The reply to a posted request. If the worker gives none, `turns` is told why.
 template <typename Request>
 typename Request::Reply reply_of(client::Worker& worker, const Request& request, SideTurns& turns) try {
   return worker.reply_to(request);
@@ -127,7 +128,7 @@ Spending Sides::renew(std::size_t leader) {
   order_ = {leader, other_side(leader)};
   if (const auto first = std::exchange(unused_, std::nullopt)) return *first;
   const auto began = now();
-  // A process takes as long to exit as to be forked.
+  // An old worker takes as long to exit as a new one to be forked, so it does that on another core.
   move_aside(order_.front());
   for (const std::size_t side : order_) workers_[side].replace();
   for (const std::size_t side : order_) workers_[side].start();
@@ -157,12 +158,18 @@ PerSide<typename Request::Reply> Sides::ask_together(const PerSide<Request>& req
   PerSide<typename Request::Reply> replies{};
   move_aside(order_.front());
   for (const std::size_t side : order_) workers_[side].post(requests[side]);
-  for (const std::size_t side : order_) replies[side] = reply_of(workers_[side], requests[side], turns[side]);
-  workers_[order_.front()].move_to(workers_[order_.front()].options().setup.pin);
+  const auto read_reply = [&](std::size_t side) {
+    replies[side] = reply_of(workers_[side], requests[side], turns[side]);
+  };
+  // A side whose output is not read would stop, perhaps with a lock that the other waits for.
+  auto of_b = std::async(std::launch::async, read_reply, side_b);
+  read_reply(side_a);
+  of_b.get();
+  workers_[leader()].move_to(workers_[leader()].options().setup.pin);
   return replies;
 }
 
-PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& time_for, bool is_first,
+PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& time_for, bool may_overlap,
                                      Spending& round) {
   // Waking another core for each turn would take longer than the turn.
   const os::JoinedCpus joined(workers_[side_a].options().setup.pin);
@@ -186,8 +193,7 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
       stages[side].layout = layout;
       stages[side].shared_values = fmt::format("/proc/{}/fd/{}", getpid(), shared_values_.get());
     }
-    // A case's first allocation may compile and autotune, which the other side would disturb.
-    const bool together = !std::exchange(is_first, false) && !spare_cores_.empty();
+    const bool together = may_overlap && !spare_cores_.empty();
     const auto staged = together ? ask_together(stages, turns) : ask_in_turn(stages, turns);
     const auto& [in_a, in_b] = staged;
     // It is by the workers' clocks, and must not turn ours back.
@@ -234,6 +240,9 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     if (!one_clock || turns[side_a].clock != turns[side_b].clock) return without_times();
   }
   round.turns += used();
+  // Moving a side would undo its own choice of CPUs, in just the rounds that it leads.
+  if (!may_overlap && !spare_cores_.empty() && !std::ranges::all_of(workers_, &client::Worker::keeps_its_pin))
+    spare_cores_.clear();
   spdlog::debug("a round took {} of turns, {} of overhead and {} of waiting", text::duration(round.turns),
                 text::duration(round.overhead), text::duration(round.waiting));
   for (const std::size_t side : {side_a, side_b}) {

@@ -57,8 +57,8 @@ class Sides {
 
   /// Has the sides take turns, on as many fresh allocations as fit and at least one, and adds
   /// the time to `round`. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
-  /// `is_first` says that no worker has had this case before.
-  PerSide<SideTurns> take_turns(const StageOf& stage_of, const TimeFor& time_for, bool is_first,
+  /// If `may_overlap`, both may make their inputs and first calls at once. A case's first round must not.
+  PerSide<SideTurns> take_turns(const StageOf& stage_of, const TimeFor& time_for, bool may_overlap,
                                 Spending& round);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -15,9 +16,14 @@ namespace fs = std::filesystem;
 
 constexpr pid_t this_thread = 0;
 
-void move_thread(pid_t thread, const std::vector<int>& cpus) {
+cpu_set_t set_of(const std::vector<int>& cpus) {
   cpu_set_t set{};
   for (const int cpu : cpus) CPU_SET(cpu, &set);
+  return set;
+}
+
+void move_thread(pid_t thread, const std::vector<int>& cpus) {
+  const cpu_set_t set = set_of(cpus);
   if (!cpus.empty()) sched_setaffinity(thread, sizeof set, &set);
 }
 
@@ -28,6 +34,18 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   for (fs::directory_iterator entry(folder, gone), end; entry != end; entry.increment(gone))
     entries.push_back(*entry);
   return entries;
+}
+
+/// Those of a process and of its descendants.
+std::vector<pid_t> threads_under(pid_t process) {
+  std::vector<pid_t> threads;
+  for (const fs::path& thread : entries_of(text::concat("/proc/", process, "/task"))) {
+    threads.push_back(std::stoi(thread.filename()));
+    std::ifstream children(thread / "children");
+    for (pid_t child = 0; children >> child;)
+      std::ranges::copy(threads_under(child), std::back_inserter(threads));
+  }
+  return threads;
 }
 
 /// As "node0". Empty where the kernel knows of none.
@@ -47,11 +65,16 @@ std::vector<int> neighbours_of(int cpu) {
 }
 
 void move_process(pid_t process, const std::vector<int>& cpus) {
-  for (const fs::path& thread : entries_of(text::concat("/proc/", process, "/task"))) {
-    move_thread(std::stoi(thread.filename()), cpus);
-    std::ifstream children(thread / "children");
-    for (pid_t child = 0; children >> child;) move_process(child, cpus);
-  }
+  for (const pid_t thread : threads_under(process)) move_thread(thread, cpus);
+}
+
+bool is_confined_to(pid_t process, const std::vector<int>& cpus) {
+  const cpu_set_t wanted = set_of(cpus);
+  return std::ranges::all_of(threads_under(process), [&](pid_t thread) {
+    cpu_set_t allowed{};
+    const bool has_ended = sched_getaffinity(thread, sizeof allowed, &allowed) != 0;
+    return has_ended || CPU_EQUAL(&allowed, &wanted);
+  });
 }
 
 JoinedCpus::JoinedCpus(const std::vector<int>& cpus) : before_(allowed_cpus()) {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-// Which CPUs a process runs on. Both can fail to have an effect, as in a container without /sys.
+// Which CPUs a process runs on. A move can fail to have an effect, as in a container without /proc.
 namespace opbench::os {
 
 /// The other CPUs that this process may use, and whose memory is as near to `cpu` as its own.
@@ -12,6 +12,8 @@ std::vector<int> neighbours_of(int cpu);
 
 /// Confines all threads of a process, and of its descendants, to `cpus`.
 void move_process(pid_t process, const std::vector<int>& cpus);
+/// Whether they all may use just those.
+bool is_confined_to(pid_t process, const std::vector<int>& cpus);
 
 /// Confines this thread to some CPUs for as long as it lives. With none, it does nothing.
 class JoinedCpus {

@@ -248,8 +248,42 @@ def test_a_side_makes_its_inputs_on_a_spare_core_and_comes_back_for_its_turns(op
     assert {tuple(turn["cores"]) for turn in requests(opbench, "turn")} == {shared}
     stages = [tuple(stage["cores"]) for stage in requests(opbench, "stage")]
     assert {len(cores) for cores in stages} == {1} and len(set(stages)) > 1
-    # The first of a case may autotune.
+    # A case's first round may autotune.
     assert stages[:2] == [shared] * 2
+
+
+FIRST_CALL = """
+import fcntl, os, time
+called = False
+def neg(x):
+    global called
+    if not called:
+        called = True
+        {}
+    print(os.getpid(), *os.sched_getaffinity(0), file=open("cores", "a"), flush=True)
+    return -x
+"""
+
+
+def cores_of_calls(opbench, first_call):
+    (opbench.folder / "k.py").write_text(FIRST_CALL.format(first_call))
+    flags = ["--max-time", 0.05, "--threshold", "1000000%", "--timeout", 20]
+    opbench("ab", "--op", "k.py:neg", "float32[4]", *flags)
+    return {tuple(line.split()[1:]) for line in (opbench.folder / "cores").read_text().splitlines()}
+
+
+def test_code_that_chooses_its_own_cores_keeps_them_in_every_round(opbench):
+    (cores,) = cores_of_calls(opbench, f"os.sched_setaffinity(0, {os.sched_getaffinity(0)})")
+    assert len(cores) == len(os.sched_getaffinity(0))
+
+
+def test_a_first_call_that_may_autotune_is_left_alone_on_its_core(opbench):
+    assert len(cores_of_calls(opbench, "time.sleep(0.2)")) == 1
+
+
+def test_sides_that_print_much_under_one_lock_do_not_wait_for_each_other(opbench):
+    locked = "lock = open('lock', 'w'); fcntl.flock(lock, fcntl.LOCK_EX)"
+    assert cores_of_calls(opbench, f"{locked}; print('y' * 200_000, flush=True); lock.close()")
 
 
 def test_an_output_lies_anywhere_in_a_page_from_its_input(opbench):
