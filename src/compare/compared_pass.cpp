@@ -45,6 +45,14 @@ bool ComparedPass::has_quick_first_calls() const {
   return is_quick(row.a_first_call_ms, usual.a) && is_quick(row.b_first_call_ms, usual.b);
 }
 
+// One disturbed warm-up could make like sides seem lopsided, and so give them unlike turns.
+PerSide<protocol::Turn> ComparedPass::turns_for(const PerSide<protocol::Staged>& staged) {
+  auto& [a, b] = least_sample_costs_;
+  a = std::min(a, Milliseconds(staged[side_a].sample_cost));
+  b = std::min(b, Milliseconds(staged[side_b].sample_cost));
+  return {turn_for(a, b, settings_), turn_for(b, a, settings_)};
+}
+
 // Unless the user chose a clock, a worker uses the device's where it can, and else the host's. Times by the
 // two do not compare, so once either side needs the host's clock both use it, and earlier device times are
 // dropped.
@@ -59,7 +67,11 @@ PerSide<SideTurns> ComparedPass::take_turns(Sides& sides, Spending& round,
   const auto time_for = [&, start_up = round.overhead](const Spending& so_far) {
     return schedule_.turns_time(so_far, start_up);
   };
-  PerSide<SideTurns> turns = sides.take_turns(stage_of, time_for, has_quick_first_calls(), round);
+  PerSide<SideTurns> turns = sides.take_turns({.stage_of = stage_of,
+                                               .turns_for = std::bind_front(&ComparedPass::turns_for, this),
+                                               .time_for = time_for,
+                                               .may_overlap = has_quick_first_calls()},
+                                              round);
   for (const std::size_t side : {side_a, side_b}) {
     for (const protocol::Warning& warning : turns[side].warnings) keep_if_new(warnings_[side], warning);
   }
@@ -72,6 +84,7 @@ PerSide<SideTurns> ComparedPass::take_turns(Sides& sides, Spending& round,
     row.clock.reset();
     rounds_ = no_rounds_;
     spent_ = {};
+    least_sample_costs_.fill(Milliseconds::max());
     settled_once_ = false;
   }
   return take_turns(sides, round, spot_checks_of);

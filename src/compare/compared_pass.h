@@ -46,6 +46,7 @@ class ComparedPass {
  private:
   PerSide<SideTurns> take_turns(Sides& sides, Spending& round, const SpotChecksOf& spot_checks_of);
   bool has_quick_first_calls() const;
+  PerSide<protocol::Turn> turns_for(const PerSide<protocol::Staged>& staged);
   bool is_worth_refining() const;
   void give_up(const SideTurns& a, const SideTurns& b);
 
@@ -54,6 +55,7 @@ class ComparedPass {
   Schedule schedule_;
   stats::Rounds no_rounds_, rounds_;
   Spending spent_;
+  PerSide<Milliseconds> least_sample_costs_{Milliseconds::max(), Milliseconds::max()};
   bool open_ = true, exists_ = true;
   bool settled_once_ = false;
   PerSide<std::vector<protocol::Warning>> warnings_;

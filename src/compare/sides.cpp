@@ -169,8 +169,7 @@ PerSide<typename Request::Reply> Sides::ask_together(const PerSide<Request>& req
   return replies;
 }
 
-PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& time_for, bool may_overlap,
-                                     Spending& round) {
+PerSide<SideTurns> Sides::take_turns(const RoundPlan& plan, Spending& round) {
   // Waking another core for each turn would take longer than the turn.
   const os::JoinedCpus joined(workers_[side_a].options().setup.pin);
   PerSide<SideTurns> turns;
@@ -189,11 +188,11 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
     const auto began = now();
     const std::uint64_t layout = random_();
     for (const std::size_t side : {side_a, side_b}) {
-      stages[side] = stage_of(side);
+      stages[side] = plan.stage_of(side);
       stages[side].layout = layout;
       stages[side].shared_values = fmt::format("/proc/{}/fd/{}", getpid(), shared_values_.get());
     }
-    const bool together = may_overlap && !spare_cores_.empty();
+    const bool together = plan.may_overlap && !spare_cores_.empty();
     const auto staged = together ? ask_together(stages, turns) : ask_in_turn(stages, turns);
     const auto& [in_a, in_b] = staged;
     // It is by the workers' clocks, and must not turn ours back.
@@ -207,7 +206,7 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
       later_loading += loading;
     } else {
       round.overhead += staging;
-      length = time_for(round);
+      length = plan.time_for(round);
       first_ready = now();
     }
     for (const std::size_t side : {side_a, side_b}) {
@@ -215,10 +214,7 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
       if (turns[side].times.empty()) turns[side].clock = staged[side].metric;
     }
     if (!both_ran()) return without_times();
-    PerSide<protocol::Turn> turn;
-    for (const std::size_t side : {side_a, side_b})
-      turn[side] = turn_for(Milliseconds(staged[side].sample_cost),
-                            Milliseconds(staged[other_side(side)].sample_cost), stages[side].settings);
+    const PerSide<protocol::Turn> turn = plan.turns_for(staged);
 
     const Seconds cost = staging + loading;
     another_fits = used() + (Schedule::use_per_staging + 1 + least_use_per_staging) * cost < *length;
@@ -241,7 +237,8 @@ PerSide<SideTurns> Sides::take_turns(const StageOf& stage_of, const TimeFor& tim
   }
   round.turns += used();
   // Moving a side would undo its own choice of CPUs, in just the rounds that it leads.
-  if (!may_overlap && !spare_cores_.empty() && !std::ranges::all_of(workers_, &client::Worker::keeps_its_pin))
+  if (!plan.may_overlap && !spare_cores_.empty() &&
+      !std::ranges::all_of(workers_, &client::Worker::keeps_its_pin))
     spare_cores_.clear();
   spdlog::debug("a round took {} of turns, {} of overhead and {} of waiting", text::duration(round.turns),
                 text::duration(round.overhead), text::duration(round.waiting));

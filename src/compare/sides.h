@@ -33,6 +33,18 @@ struct SideTurns {
   bool ran() const { return has_pass && error.empty(); }
 };
 
+/// What one pass of one case wants of a round.
+struct RoundPlan {
+  /// Gives a side's request for each allocation, but for its layout.
+  std::function<protocol::Stage(std::size_t side)> stage_of;
+  /// Gives the turns for an allocation, once both sides have made it.
+  std::function<PerSide<protocol::Turn>(const PerSide<protocol::Staged>&)> turns_for;
+  /// Says how long the turns should last, given what the round has cost before them.
+  std::function<Seconds(const Spending&)> time_for;
+  /// Whether both sides may make their inputs and first calls at once. Never in the first round.
+  bool may_overlap = false;
+};
+
 /// A worker for each side. They take turns, and while one runs the other is paused, or its idle threads would
 /// spin.
 class Sides {
@@ -50,16 +62,9 @@ class Sides {
   /// Makes `renew` replace the processes, though they have timed nothing.
   void mark_used() { unused_.reset(); }
 
-  /// Gives a side's request for each allocation, but for its layout.
-  using StageOf = std::function<protocol::Stage(std::size_t side)>;
-  /// Says how long the turns should last, given what the round has cost before them.
-  using TimeFor = std::function<Seconds(const Spending&)>;
-
   /// Has the sides take turns, on as many fresh allocations as fit and at least one, and adds
   /// the time to `round`. It ends at once, with no times, if a side cannot run or the sides' clocks differ.
-  /// If `may_overlap`, both may make their inputs and first calls at once. A case's first round must not.
-  PerSide<SideTurns> take_turns(const StageOf& stage_of, const TimeFor& time_for, bool may_overlap,
-                                Spending& round);
+  PerSide<SideTurns> take_turns(const RoundPlan& plan, Spending& round);
 
  private:
   void start(const PerSide<client::WorkerOptions>& options);

@@ -5,8 +5,9 @@ times that for a length of 1, and 3 times for any other. One named in $CRASH kil
 With $SCATTER, two of its processes are slower by that share, the next two faster, and so on.
 
 It goes by the clock $CLOCK unless asked for the host's, whose times are ten times as long. From its start
-number $HOST_FROM on it can only use the host's, and from $REFUSE_FROM on it does not start. Each line of
-$WARN is a warning of every case. As a worker of the first release, it makes no copies of itself.
+number $HOST_FROM on it can only use the host's, and from $REFUSE_FROM on it does not start. From
+$DISTURBED_FROM on, its warm-up is slow. Each line of $WARN is a warning of every case. As a worker of the
+first release, it makes no copies of itself.
 """
 
 import json
@@ -49,7 +50,7 @@ with open("requests.log", "a", buffering=1) as log:
             reply = {
                 "metric": clock,
                 "has_pass": request["pass"] == "forward" or case["op_name"] != os.environ.get("FLAT", "flat"),
-                "sample_cost": 1,
+                "sample_cost": 5 if reached("DISTURBED_FROM") else 1,
             }
         elif kind == "turn":
             length = case["config"]["input"]["args"][0]["shape"][0]

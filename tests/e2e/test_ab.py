@@ -64,6 +64,11 @@ def test_sides_lead_in_turn_on_one_core_in_fresh_workers(opbench, scripted):
     assert [len(pin) for pin in {tuple(hello["setup"]["pin"]) for hello in hellos}] == [1]
 
 
+def test_a_disturbed_warm_up_leaves_the_turns_of_like_sides_alike(opbench, scripted):
+    opbench(*scripted, "--b-env", "DISTURBED_FROM=2")
+    assert len({(turn["discarded"], turn["samples"]) for turn in requests(opbench, "turn")}) == 1
+
+
 def test_each_side_has_its_own_threads_and_libraries(opbench, scripted):
     opbench(*scripted, "--a-threads", 2, "--b-threads", 3, "--b-load", "worker", "--a-load", "config.json")
     setups = {hello["side"]: hello["setup"] for hello in requests(opbench, "hello")}

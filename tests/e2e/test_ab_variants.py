@@ -91,10 +91,8 @@ def test_a_variant_meets_its_baseline_alone_and_a_crash_costs_its_rows(opbench, 
 
 
 def test_only_code_of_one_file_and_one_variant_shares_a_process(opbench):
-    source = "import os\n" + "".join(
-        f"def {name}(x):\n    print(os.getpid(), '{name}', file=open('calls', 'a'), flush=True)\n    return -x\n"
-        for name in ("one", "two", "three", "four")
-    )
+    line = "{0} = lambda x: print(os.getpid(), '{0}', file=open('calls', 'a'), flush=True) or -x\n"
+    source = "import os\n" + "".join(map(line.format, ["one", "two", "three", "four"]))
     for file in ("k.py", "other.py"):
         (opbench.folder / file).write_text(source)
     variants = {

@@ -97,15 +97,24 @@ def test_the_shards_that_an_older_job_never_began_get_the_same_values_too(opbenc
     assert "--same-values" in opbench(*submit).stdout
 
 
+LOGGING_SIDES = """
+import time
+def quick(x, log="b.log"):
+    print(x[0].item(), x[1].item(), sep=",", file=open(log, "a"), flush=True)
+    return -x
+def slow(x):
+    time.sleep(0.025)
+    return quick(x, "a.log")
+"""
+
+
 def test_the_sides_of_ab_get_the_same_values_and_none_twice(opbench):
-    sides = (
-        "-c",
-        opbench.config(logging_to("a.log")),
-        "--b-config",
-        opbench.config(logging_to("b.log"), "b.json"),
-    )
-    opbench("ab", *sides, *MISBEHAVING, "-w1", "--max-time=0.3", status=None)
+    """The slow side discards no calls, and the quick one does."""
+    (opbench.folder / "k.py").write_text(LOGGING_SIDES)
+    sides = [opbench.config(calls(f"k.py:{name}", [tensor(4)]), f"{name}.json") for name in ("slow", "quick")]
+    opbench("ab", "-c", sides[0], "--b-config", sides[1], "-w1", "-i3", "--max-time=0.3", status=None)
     a, b = taken(opbench, "a.log"), taken(opbench, "b.log")
-    assert a == b
+    in_order = iter(b)
+    assert 16 <= len(a) < len(b) and all(values in in_order for values in a)
     # A tensor this small has 16,384 draws, of which two turns may happen to share some.
-    assert len(set(a)) > 0.5 * min(len(a), 16384)
+    assert len(set(a)) > 0.5 * len(a)
