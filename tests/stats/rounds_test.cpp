@@ -43,6 +43,7 @@ struct Machine {
     std::vector<Rounds> all;
     std::vector<Rounds*> together;
     all.reserve(truths.size());
+    together.reserve(truths.size());
     for (const double truth : truths) together.push_back(&all.emplace_back(compare(truth, 0.001, 12)));
     Rounds::judge_together(together);
     std::vector<Verdict> verdicts(all.size());
