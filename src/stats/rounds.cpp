@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "stats/student.h"
-#include "stats/summary.h"
 
 namespace opbench::stats {
 namespace {
@@ -39,15 +38,16 @@ double mean_of_middle(std::span<const double> all, double share) {
 }  // namespace
 
 void Rounds::add(std::span<const TurnPair> turns, Leader leader) {
-  std::vector<double> logs, a_times;
+  std::vector<double> logs, a_logs;
   for (const TurnPair& turn : turns) {
     logs.push_back(std::log(turn.b / turn.a));
-    a_times.push_back(turn.a);
+    a_logs.push_back(std::log(turn.a));
   }
   // A timer's tick interrupts one call of 0.1 ms in ten, and spoils every pair that has it, so little more
   // than the median is safe. The median itself would stick to the steps of a coarse clock.
-  log_ratios_.push_back(mean_of_middle(logs, 0.2));
-  a_times_.push_back(median(a_times));
+  constexpr double middle = 0.2;
+  log_ratios_.push_back(mean_of_middle(logs, middle));
+  log_a_times_.push_back(mean_of_middle(a_logs, middle));
   leaders_.push_back(leader);
   estimate_ = estimate();
   if (size() >= tested_at_ + std::max<std::size_t>(tested_at_ / 4, 1))
@@ -140,8 +140,12 @@ bool Rounds::settled() const {
 
 Ratio Rounds::ratio() const { return settled() ? early_ratio() : ratio_at(last_test_share, like_changes_); }
 
+// A's time is averaged as the ratio is. With its median, A's scatter could give B a time that B never took.
 TurnPair Rounds::times() const {
-  const double a = median(a_times_);
+  std::vector<double> logs = log_a_times_;
+  std::ranges::sort(logs);
+  const std::size_t kept = kept_of(size());
+  const double a = std::exp(mean_of(std::span(logs).subspan((size() - kept) / 2, kept)));
   return {.a = a, .b = a * ratio().value};
 }
 

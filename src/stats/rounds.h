@@ -94,7 +94,7 @@ class Rounds {
   double threshold_;
   std::size_t comparisons_;
   std::size_t like_changes_ = 1;  ///< How many of the comparisons show a change in the direction of this one.
-  std::vector<double> log_ratios_, a_times_;
+  std::vector<double> log_ratios_, log_a_times_;
   std::vector<Leader> leaders_;
   Estimate estimate_;
   std::size_t tested_at_ = fewest - 1, tested_before_ = fewest - 1;  ///< The rounds of the last two tests.

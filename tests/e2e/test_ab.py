@@ -130,7 +130,7 @@ def test_rows_keep_and_show_their_sides_warnings(opbench, scripted):
 def test_both_sides_go_by_one_clock_in_all_rounds(opbench, scripted, clock, flags, expected):
     clocks = ["--a-env", f"CLOCK={clock}", "--b-env", f"CLOCK={clock}"]
     one, _ = opbench.json(*scripted, "-d", "cuda", *clocks, *flags)
-    assert (one["metric"], one["a_ms"], one["ratio"]) == expected
+    assert (one["metric"], one["a_ms"], one["ratio"]) == approx(expected)
     assert one["ratio"] or (one["status"] == "skipped" and "one clock" in one["note"])
 
 

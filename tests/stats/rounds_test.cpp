@@ -166,6 +166,13 @@ TEST(Rounds, TheRoundsThatAnOpenVerdictAsksForUsuallyCloseIt) {
   EXPECT_FALSE(machine.compare(2).rounds_to_close());
 }
 
+TEST(Rounds, ASteadySideKeepsItsTimeHoweverTheOtherScatters) {
+  Rounds rounds(0.02, 1);
+  for (const double a : {1.0, 1.0, 1.1, 3.0})
+    rounds.add(std::vector<TurnPair>{{.a = a, .b = 100}}, Leader::a);
+  EXPECT_NEAR(rounds.times().b, 100, 1e-9);
+}
+
 TEST(Rounds, OneRoundShowsNothing) {
   const Ratio ratio = Machine().compare(2, 0.02, 1).ratio();
   EXPECT_NEAR(ratio.value, 2, 0.1);
