@@ -303,6 +303,19 @@ def test_an_output_lies_anywhere_in_a_page_from_its_input(opbench):
     assert sum(512 <= gap < 3584 for gap in gaps) > len(gaps) / 3
 
 
+def test_tensors_of_unlike_sizes_lie_at_the_same_places_in_their_pages_on_both_sides(opbench):
+    (opbench.folder / "k.py").write_text(
+        "def note(side, x, y):\n"
+        "    print(x.data_ptr() % 4096, y.data_ptr() % 4096, file=open(side, 'a'), flush=True)\n"
+        "def a(x): note('a', x, x[:10].neg())\n"
+        "def b(x): note('b', x, x.neg())\n"
+    )
+    call = ["--axis", "N=20,30,40", "--op", "k.py:a", "float32[$N,4096]", "--variant", "k.py:b"]
+    opbench("ab", *call, "--no-check", "--max-time", 0.01, "--threshold", "1000000%")
+    a, b = (set((opbench.folder / side).read_text().splitlines()) for side in "ab")
+    assert len(a & b) >= 10
+
+
 def test_each_allocation_gets_fresh_pages(opbench):
     call = ["--axis", "N=1,2,3,4", "--op", "page_probe", "float32[$N]"]
     opbench("ab", "--max-time", 0.05, "--threshold", "1000000%", *MISBEHAVING, *call)

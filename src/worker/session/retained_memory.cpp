@@ -4,8 +4,12 @@
 #include <c10/core/alignment.h>
 #include <malloc.h>
 
+#include <cstddef>
 #include <cstdlib>
+#include <mutex>
 #include <optional>
+#include <queue>
+#include <vector>
 
 #include "runtime/inputs/random.h"
 
@@ -15,18 +19,50 @@ namespace {
 constexpr std::size_t page = 4096;
 std::optional<std::uint64_t> scatter_seed;
 
-/// From a block's start to its data. That leaves room for the block's address.
-std::size_t gap_in(const void* block, bool scatters) {
-  const auto address = reinterpret_cast<std::uintptr_t>(block);
-  if (!scatters) return c10::gAlignment - address % c10::gAlignment;
-  // By the block's page, so that an output stays where the last call's was, and like sides are alike.
-  const std::uint64_t line = inputs::Random(*scatter_seed, address / page).next() * c10::gAlignment;
+/// Gives each living block the lowest number that no other has. So an output gets the same one in every call,
+/// and in every process that has made the same tensors, even if their sizes and addresses differ.
+class BlockNumbers {
+ public:
+  std::size_t take() {
+    const std::lock_guard lock(mutex_);
+    if (returned_.empty()) return ++issued_;
+    const std::size_t lowest = returned_.top();
+    returned_.pop();
+    return lowest;
+  }
+
+  void give_back(std::size_t number) {
+    const std::lock_guard lock(mutex_);
+    returned_.push(number);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::size_t issued_ = 0;
+  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> returned_;
+};
+
+/// Never destroyed, since static tensors are freed as the process exits.
+BlockNumbers& block_numbers = *new BlockNumbers;
+
+/// Stands just before a tensor's data.
+struct BlockHeader {
+  void* block;
+  std::size_t number;  ///< 0 if it is not scattered.
+};
+static_assert(sizeof(BlockHeader) <= alignof(std::max_align_t), "the least gap must hold it");
+
+/// From a block's start to its data.
+std::size_t gap_in(const BlockHeader& header) {
+  const auto address = reinterpret_cast<std::uintptr_t>(header.block);
+  if (header.number == 0) return c10::gAlignment - address % c10::gAlignment;
+  const std::uint64_t line = inputs::Random(*scatter_seed, header.number).next() * c10::gAlignment;
   return page - (address - line) % page;
 }
 
 /// libtorch's allocator, but for how it aligns large blocks. posix_memalign asks for more than it keeps, so a
 /// freed block is too small for the next request of its own size, and the first ten or so calls would each be
-/// given fresh pages. Here such a block comes from malloc. Its address stands just before the data.
+/// given fresh pages. Here such a block comes from malloc.
 class ReusingAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
@@ -40,8 +76,9 @@ class ReusingAllocator final : public c10::Allocator {
       block = std::malloc(bytes + (scatters ? page : alignment));
     TORCH_CHECK_WITH(OutOfMemoryError, block, "out of memory: could not allocate ", bytes,
                      " bytes on the CPU");
-    void* const data = static_cast<char*>(block) + gap_in(block, scatters);
-    static_cast<void**>(data)[-1] = block;
+    const BlockHeader header{.block = block, .number = scatters ? block_numbers.take() : 0};
+    void* const data = static_cast<char*>(block) + gap_in(header);
+    static_cast<BlockHeader*>(data)[-1] = header;
     c10::profiledCPUMemoryReporter().New(data, bytes);
     return {data, data, release, c10::kCPU};
   }
@@ -56,7 +93,9 @@ class ReusingAllocator final : public c10::Allocator {
   static void release(void* data) {
     if (!data) return;
     c10::profiledCPUMemoryReporter().Delete(data);
-    std::free(static_cast<void**>(data)[-1]);
+    const BlockHeader header = static_cast<BlockHeader*>(data)[-1];
+    if (header.number != 0) block_numbers.give_back(header.number);
+    std::free(header.block);
   }
 };
 

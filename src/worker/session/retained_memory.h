@@ -10,6 +10,7 @@ void retain_freed_memory();
 /// From now on, retained tensors begin at a random place in their page. An output would otherwise lie right
 /// behind its input, a few cache lines further into a page. There the processor takes each store for one to
 /// the address that it is about to load ("4K aliasing"), which costs up to a tenth, by the luck of the pages.
+/// Processes with one seed give like tensors the same places, so that the luck of those cancels between them.
 void scatter_tensors(std::uint64_t seed);
 
 }  // namespace opbench::worker
