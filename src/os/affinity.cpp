@@ -27,6 +27,13 @@ void move_thread(pid_t thread, const std::vector<int>& cpus) {
   if (!cpus.empty()) sched_setaffinity(thread, sizeof set, &set);
 }
 
+bool thread_is_confined_to(pid_t thread, const std::vector<int>& cpus) {
+  const cpu_set_t wanted = set_of(cpus);
+  cpu_set_t allowed{};
+  const bool has_ended = sched_getaffinity(thread, sizeof allowed, &allowed) != 0;
+  return has_ended || CPU_EQUAL(&allowed, &wanted);
+}
+
 /// A process may end while its folder is read, and that is no error here.
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
@@ -64,17 +71,19 @@ std::vector<int> neighbours_of(int cpu) {
   return cpus;
 }
 
+bool pin_this_thread(const std::vector<int>& cpus) {
+  // The kernel drops CPUs that it cannot give, and succeeds if any is left.
+  move_thread(this_thread, cpus);
+  return thread_is_confined_to(this_thread, cpus);
+}
+
 void move_process(pid_t process, const std::vector<int>& cpus) {
   for (const pid_t thread : threads_under(process)) move_thread(thread, cpus);
 }
 
 bool is_confined_to(pid_t process, const std::vector<int>& cpus) {
-  const cpu_set_t wanted = set_of(cpus);
-  return std::ranges::all_of(threads_under(process), [&](pid_t thread) {
-    cpu_set_t allowed{};
-    const bool has_ended = sched_getaffinity(thread, sizeof allowed, &allowed) != 0;
-    return has_ended || CPU_EQUAL(&allowed, &wanted);
-  });
+  return std::ranges::all_of(threads_under(process),
+                             [&](pid_t thread) { return thread_is_confined_to(thread, cpus); });
 }
 
 JoinedCpus::JoinedCpus(const std::vector<int>& cpus) : before_(allowed_cpus()) {

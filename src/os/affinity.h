@@ -10,6 +10,9 @@ namespace opbench::os {
 /// The other CPUs that this process may use, and whose memory is as near to `cpu` as its own.
 std::vector<int> neighbours_of(int cpu);
 
+/// Confines this thread, and those that it starts from now on. False if it cannot have all of `cpus`.
+bool pin_this_thread(const std::vector<int>& cpus);
+
 /// Confines all threads of a process, and of its descendants, to `cpus`.
 void move_process(pid_t process, const std::vector<int>& cpus);
 /// Whether they all may use just those.

@@ -2,10 +2,10 @@
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
 #include <dlfcn.h>
-#include <sched.h>
 #include <torch/version.h>
 
 #include "ops/catalog/catalog.h"
+#include "os/affinity.h"
 #include "os/host.h"
 #include "protocol/version.h"
 #include "worker/handlers/handlers.h"
@@ -32,12 +32,7 @@ void check_libtorch_release() {
 void pin_to(const std::vector<int>& cpus) {
   if (cpus.empty()) return;
   const auto allowed = os::allowed_cpus();
-  cpu_set_t set;
-  CPU_ZERO(&set);
-  for (const int cpu : cpus) CPU_SET(cpu, &set);
-  // The kernel drops CPUs that it cannot give, and succeeds if any is left.
-  if (sched_setaffinity(0, sizeof set, &set) == 0 && std::ssize(os::allowed_cpus()) == CPU_COUNT(&set))
-    return;
+  if (os::pin_this_thread(cpus)) return;
   throw InputError(text::concat("--pin ", text::join(cpus, ","),
                                 " names a CPU that this process cannot have. It may use ",
                                 text::join(allowed, ",")));
