@@ -142,8 +142,7 @@ void ComparedPass::give_up(const SideTurns& a, const SideTurns& b) {
 }
 
 stats::Rounds* ComparedPass::evidence() {
-  const bool is_wrong = row.agreement && row.agreement->fails_the_gate;
-  return row.status == Pairing::ok && !is_wrong ? &rounds_ : nullptr;
+  return row.status == Pairing::ok && !is_wrong() ? &rounds_ : nullptr;
 }
 
 Comparison ComparedPass::result() const {
@@ -158,7 +157,7 @@ Comparison ComparedPass::result() const {
     if (const auto more = rounds_.rounds_to_close())
       found.more_time_ms = Milliseconds(spent_.a_round() * *more).count();
   }
-  if (row.agreement && row.agreement->fails_the_gate) found.withhold_verdict();
+  if (is_wrong()) found.withhold_verdict();
   return found;
 }
 

@@ -21,10 +21,11 @@
 // Between rounds the observations are tested (stats/rounds.h), and a comparison closes once its verdict is
 // settled or its time is spent (schedule.h).
 //
-// Each variant meets its baseline alone, in two processes of their own. So it cannot disturb
-// another variant or the baseline, and at most two sets of inputs are in memory. One rotation through all
-// variants would take fewer turns, but is biased: two that run the same code keep the processor's predictors
-// warm for each other, which reads as 1% against a third.
+// Each variant meets its baseline alone, in two processes of their own. So it cannot disturb a rival or the
+// baseline, and at most two sets of inputs are in memory. Only the variants of different operators that have
+// one name and one source file share those processes. One rotation through all variants would take fewer
+// turns, but is biased: two that run the same code keep the processor's predictors warm for each other, which
+// reads as 1% against a third.
 namespace opbench::compare {
 
 struct LiveOptions {
