@@ -1,5 +1,6 @@
 #include "protocol/turns.h"
 
+#include <ATen/Parallel.h>
 #include <malloc.h>
 
 #include <cmath>
@@ -11,6 +12,7 @@
 #include "worker/handlers/handlers.h"
 #include "worker/measure/measured_case.h"
 #include "worker/session/retained_memory.h"
+#include "worker/session/tlb.h"
 
 namespace opbench::worker {
 namespace {
@@ -40,6 +42,11 @@ std::uint64_t first_draw(const protocol::Stage& request) {
   return request.layout % short_enough_to_type;
 }
 
+/// Gives the other side the whole TLB. Not with several threads, since only this one could refill its core's.
+void leave_core(const Session& session) {
+  if (!session.device->asynchronous() && at::get_num_threads() == 1) flush_own_tlb_entries();
+}
+
 struct StagedCase {
   StagedCase(const protocol::Stage& request, Session& session)
       : padding(request.layout),
@@ -63,11 +70,16 @@ void serve_turns(Handlers& handlers) {
     if (slots->empty()) session.device->release_memory();
     malloc_trim(0);
     scatter_tensors(request.layout);
-    return slots->try_emplace(request.slot, request, session)
-        .first->second.subject.stage(request.pass, first_draw(request));
+    MeasuredCase& subject = slots->try_emplace(request.slot, request, session).first->second.subject;
+    const protocol::Staged staged = subject.stage(request.pass, first_draw(request));
+    leave_core(session);
+    return staged;
   });
-  handlers.on<protocol::Turn>([slots](const protocol::Turn& turn, Session&) {
+  handlers.on<protocol::Turn>([slots](const protocol::Turn& turn, Session& session) {
+    // For outputs and temporaries. Renewing and flushing the inputs loads theirs, as does a discarded call.
+    for (const auto freed : take_freed_tensors()) load_tlb_entries(freed);
     slots->at(turn.slot).subject.take(turn);
+    leave_core(session);
     return true;
   });
   handlers.on<protocol::Collect>([slots](const protocol::Collect& request, Session&) {

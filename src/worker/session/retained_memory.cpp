@@ -6,10 +6,7 @@
 
 #include <cstddef>
 #include <cstdlib>
-#include <mutex>
 #include <optional>
-#include <queue>
-#include <vector>
 
 #include "runtime/inputs/random.h"
 
@@ -19,31 +16,8 @@ namespace {
 constexpr std::size_t page = 4096;
 std::optional<std::uint64_t> scatter_seed;
 
-/// Gives each living block the lowest number that no other has. So an output gets the same one in every call,
-/// and in every process that has made the same tensors, even if their sizes and addresses differ.
-class BlockNumbers {
- public:
-  std::size_t take() {
-    const std::lock_guard lock(mutex_);
-    if (returned_.empty()) return ++issued_;
-    const std::size_t lowest = returned_.top();
-    returned_.pop();
-    return lowest;
-  }
-
-  void give_back(std::size_t number) {
-    const std::lock_guard lock(mutex_);
-    returned_.push(number);
-  }
-
- private:
-  std::mutex mutex_;
-  std::size_t issued_ = 0;
-  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> returned_;
-};
-
 /// Never destroyed, since static tensors are freed as the process exits.
-BlockNumbers& block_numbers = *new BlockNumbers;
+BlockLedger& scattered_blocks = *new BlockLedger;
 
 /// Stands just before a tensor's data.
 struct BlockHeader {
@@ -76,7 +50,9 @@ class ReusingAllocator final : public c10::Allocator {
       block = std::malloc(bytes + (scatters ? page : alignment));
     TORCH_CHECK_WITH(OutOfMemoryError, block, "out of memory: could not allocate ", bytes,
                      " bytes on the CPU");
-    const BlockHeader header{.block = block, .number = scatters ? block_numbers.take() : 0};
+    const BlockHeader header{
+        .block = block,
+        .number = scatters ? scattered_blocks.add({static_cast<std::byte*>(block), bytes + page}) : 0};
     void* const data = static_cast<char*>(block) + gap_in(header);
     static_cast<BlockHeader*>(data)[-1] = header;
     c10::profiledCPUMemoryReporter().New(data, bytes);
@@ -94,7 +70,7 @@ class ReusingAllocator final : public c10::Allocator {
     if (!data) return;
     c10::profiledCPUMemoryReporter().Delete(data);
     const BlockHeader header = static_cast<BlockHeader*>(data)[-1];
-    if (header.number != 0) block_numbers.give_back(header.number);
+    if (header.number != 0) scattered_blocks.remove(header.number);
     std::free(header.block);
   }
 };
@@ -102,6 +78,8 @@ class ReusingAllocator final : public c10::Allocator {
 }  // namespace
 
 void scatter_tensors(std::uint64_t seed) { scatter_seed = seed; }
+
+std::vector<BlockLedger::Block> take_freed_tensors() { return scattered_blocks.take_freed(); }
 
 void retain_freed_memory() {
   // glibc would map each large block by itself, and give it back to the kernel when it is freed.

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
+
+#include "worker/session/block_ledger.h"
 
 namespace opbench::worker {
 
@@ -12,5 +15,9 @@ void retain_freed_memory();
 /// the address that it is about to load ("4K aliasing"), which costs up to a tenth, by the luck of the pages.
 /// Processes with one seed give like tensors the same places, so that the luck of those cancels between them.
 void scatter_tensors(std::uint64_t seed);
+
+/// Where the scattered tensors lay that were freed since this was last asked. The next call's outputs and
+/// temporaries will lie there too.
+std::vector<BlockLedger::Block> take_freed_tensors();
 
 }  // namespace opbench::worker

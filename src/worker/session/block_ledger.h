@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <queue>
+#include <span>
+#include <vector>
+
+namespace opbench::worker {
+
+/// Numbers the blocks of an allocator, and remembers those that were freed. Any thread may use it.
+class BlockLedger {
+ public:
+  using Block = std::span<const std::byte>;
+
+  /// The lowest number, from 1, that no living block has. So an output gets the same one in every call, and
+  /// in every process that has made the same tensors, even if their sizes and addresses differ.
+  std::size_t add(Block block);
+  void remove(std::size_t number);
+
+  /// The blocks that were removed since this was last asked, each of them once.
+  std::vector<Block> take_freed();
+
+ private:
+  std::mutex mutex_;
+  std::vector<Block> by_number_{Block()}, freed_;
+  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> unused_numbers_;
+};
+
+}  // namespace opbench::worker
