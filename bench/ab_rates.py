@@ -7,6 +7,7 @@ sides     two configs at the defaults: identical, and with 5% more work
 builds    the same in workers that are started anew each round, as those of two builds are
 large     tensors of 2 to 16 MB at a threshold of 1%, with 2% more work
 shipped   norms, attention and convolutions on identical sides, or on those that other flags name
+runs      the ratios of unlike kernels, over those from timing each alone in a run
 """
 
 import argparse
@@ -210,9 +211,28 @@ class Bench:
             rows, each = self.ab(["-c", name])
             yield f"{name}, {each:.2f} s each: {summary(rows)}"
 
+    def runs(self) -> Iterator[str]:
+        """A sum has no output and the others have, so whatever taking turns does to outputs shows here."""
+        flags = ["--axis=N=20,40,80,160", "--op", f"{self.kernels}:row_sums", "float32[51,$N,256]"]
+        flags += [f"--variant={name}={self.kernels}:{name}" for name in ("gelu", "softmax")]
+        flags += ["--no-grad", "--max-time=0.2"]
+        results = str(self.folder / "results.json")
+        run = [self.opbench, *flags, "-l", "ERROR", *self.flags, "--force", "--output", results]
+        report = [self.opbench, "report", results, "--baseline=variant=baseline", "--format=json"]
+        gaps = collections.defaultdict(list)
+        while sum(map(len, gaps.values())) < self.comparisons:
+            subprocess.run(run, stdout=subprocess.DEVNULL, check=True)
+            rows = json.loads(subprocess.check_output(report))
+            alone = {(row["variant"], row["arguments"]): row["speedup"] for row in rows}
+            for row in self.ab([*flags, "--no-check", "--threshold=0"])[0]:
+                case = row["variant"], row["arguments"]
+                gaps[case].append(row["ratio"] * alone[case])
+        for (variant, arguments), found in gaps.items():
+            yield f"{variant} of {arguments}: {statistics.median(found):.2f}, the median of {len(found)}"
+
 
 def main() -> None:
-    suites = ["variants", "timer", "scaling", "sides", "builds", "large", "shipped"]
+    suites = ["variants", "timer", "scaling", "sides", "builds", "large", "shipped", "runs"]
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog="Other flags go to opbench ab.",

@@ -1,0 +1,1 @@
+opbench_test(worker opbench_server)
