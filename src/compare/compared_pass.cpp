@@ -50,7 +50,8 @@ PerSide<protocol::Turn> ComparedPass::turns_for(const PerSide<protocol::Staged>&
   auto& [a, b] = least_sample_costs_;
   a = std::min(a, Milliseconds(staged[side_a].sample_cost));
   b = std::min(b, Milliseconds(staged[side_b].sample_cost));
-  return {turn_for(a, b, settings_), turn_for(b, a, settings_)};
+  const bool starts_cold = std::ranges::any_of(staged, &protocol::Staged::starts_cold);
+  return {turn_for(a, b, settings_, starts_cold), turn_for(b, a, settings_, starts_cold)};
 }
 
 // Unless the user chose a clock, a worker uses the device's where it can, and else the host's. Times by the

@@ -72,15 +72,17 @@ struct Schedule {
 /// But the other side leaves the caches and predictors full of its own, and perhaps the vector units off.
 /// Sides of like length suffer alike. A quick side after a slow one would read two or three times too slow,
 /// so it first makes calls that are discarded, for as long as the slow one ran, up to the time that the core
-/// takes to recover.
-inline protocol::Turn turn_for(Milliseconds own, Milliseconds other, const protocol::Settings& settings) {
+/// takes to recover. `starts_cold` is that of either side's protocol::Staged.
+inline protocol::Turn turn_for(Milliseconds own, Milliseconds other, const protocol::Settings& settings,
+                               bool starts_cold = false) {
   constexpr Milliseconds length(0.1), recovery(1);
   constexpr double most_samples = 100, lopsided_from = 2;
   const Milliseconds dearer = std::max(own, other);
   const auto fitting = static_cast<std::int64_t>(std::clamp(length / dearer, 1.0, most_samples));
   const bool is_lopsided = dearer >= lopsided_from * std::min(own, other);
   // In a longer sample a cold start does not show. It shows less if the data is to be cold anyway.
-  const Milliseconds hides_it(settings.cache_state() == protocol::Cache::cold && !is_lopsided ? 0.25 : 20);
+  const bool shows_less = settings.cache_state() == protocol::Cache::cold && !is_lopsided && !starts_cold;
+  const Milliseconds hides_it(shows_less ? 0.25 : 20);
   protocol::Turn turn{
       .discarded = (is_lopsided ? own : dearer) > hides_it ? 0 : static_cast<std::size_t>(1 + fitting / 4),
       .samples = static_cast<std::size_t>(settings.iteration.value_or(fitting))};

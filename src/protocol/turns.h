@@ -13,8 +13,9 @@ struct Staged {
   double sample_cost = 0;      ///< The milliseconds that taking one sample takes, flushing included.
   Clock metric = Clock::host;  ///< What its turns go by.
   double loading = 0;          ///< The milliseconds that a GPU took for the first calls.
+  bool starts_cold = false;    ///< Whether it takes a call to refill the TLB at the start of a turn.
 };
-OPBENCH_JSON_FIELDS(Staged, has_pass, sample_cost, metric, loading)
+OPBENCH_JSON_FIELDS(Staged, has_pass, sample_cost, metric, loading, starts_cold)
 
 /// Builds a case at new addresses, in place of what the slot held, and warms it up.
 struct Stage {

@@ -1,6 +1,8 @@
+import itertools
 import json
 import os
 import signal
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -314,6 +316,21 @@ def test_tensors_of_unlike_sizes_lie_at_the_same_places_in_their_pages_on_both_s
     opbench("ab", *call, "--no-check", "--max-time", 0.01, "--threshold", "1000000%")
     a, b = (set((opbench.folder / side).read_text().splitlines()) for side in "ab")
     assert len(a & b) >= 10
+
+
+@pytest.mark.parametrize(
+    ("flags", "calls_a_turn"), [([], 1), (["--threads", 2], 2), (["--malloc", "system"], 2)]
+)
+def test_a_turn_begins_with_a_discarded_call_where_nothing_else_can_refill_the_tlb(
+    opbench, flags, calls_a_turn
+):
+    (opbench.folder / "k.py").write_text(
+        "import os, time\n"
+        "def nap(x):\n    time.sleep(0.001)\n    print(os.getpid(), file=open('calls', 'a'), flush=True)\n"
+    )
+    opbench("ab", "--op", "k.py:nap", "float32[4]", "--max-time", 1, "--threshold", 0, *flags)
+    callers = (opbench.folder / "calls").read_text().split()
+    assert statistics.mode(len(list(run)) for _, run in itertools.groupby(callers)) == calls_a_turn
 
 
 def test_each_allocation_gets_fresh_pages(opbench):

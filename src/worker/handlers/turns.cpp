@@ -42,9 +42,14 @@ std::uint64_t first_draw(const protocol::Stage& request) {
   return request.layout % short_enough_to_type;
 }
 
-/// Gives the other side the whole TLB. Not with several threads, since only this one could refill its core's.
+/// Gives the other side the whole TLB, which a GPU's kernels do not use.
 void leave_core(const Session& session) {
-  if (!session.device->asynchronous() && at::get_num_threads() == 1) flush_own_tlb_entries();
+  if (!session.device->asynchronous()) flush_own_tlb_entries();
+}
+
+/// There is no telling which of several threads will want a page, or where another allocator's blocks lie.
+bool needs_a_call_to_refill_tlb(const Session& session) {
+  return !session.device->asynchronous() && (at::get_num_threads() > 1 || !retains_tensors());
 }
 
 struct StagedCase {
@@ -71,7 +76,8 @@ void serve_turns(Handlers& handlers) {
     malloc_trim(0);
     scatter_tensors(request.layout);
     MeasuredCase& subject = slots->try_emplace(request.slot, request, session).first->second.subject;
-    const protocol::Staged staged = subject.stage(request.pass, first_draw(request));
+    protocol::Staged staged = subject.stage(request.pass, first_draw(request));
+    staged.starts_cold = needs_a_call_to_refill_tlb(session);
     leave_core(session);
     return staged;
   });

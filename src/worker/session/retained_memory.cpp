@@ -81,6 +81,8 @@ void scatter_tensors(std::uint64_t seed) { scatter_seed = seed; }
 
 std::vector<BlockLedger::Block> take_freed_tensors() { return scattered_blocks.take_freed(); }
 
+bool retains_tensors() { return dynamic_cast<ReusingAllocator*>(c10::GetCPUAllocator()) != nullptr; }
+
 void retain_freed_memory() {
   // glibc would map each large block by itself, and give it back to the kernel when it is freed.
   mallopt(M_MMAP_MAX, 0);

@@ -9,6 +9,8 @@ namespace opbench::worker {
 
 /// From now on a call's outputs get the memory that the last call's had, and cost no page faults.
 void retain_freed_memory();
+/// Whether tensors come from the allocator that does so. What follows holds only then.
+bool retains_tensors();
 
 /// From now on, retained tensors begin at a random place in their page. An output would otherwise lie right
 /// behind its input, a few cache lines further into a page. There the processor takes each store for one to

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <span>
 
-// For processes that take turns on one core, and so share its TLB.
+// For processes that take turns on the same cores, and so share their TLBs.
 //
 // A process's entries stay in the TLB while another runs, and the processor is slow to replace them. Where
-// the tensors of two processes do not fit together, each gets only a part of the TLB, and the one that came
-// later gets more. On a Zen 5 guest a GELU of 4 MB took half as long again as it did alone, and needed eight
+// the tensors of two processes do not fit together, each gets only a part of the TLB, and the parts are
+// unequal. On a Zen 5 guest a GELU of 4 MB took half as long again as it did alone, and needed eight
 // calls to win most of that back. So a process empties its part when its turn ends, and refills it before its
 // next call.
 namespace opbench::worker {
