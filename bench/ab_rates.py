@@ -235,7 +235,7 @@ def main() -> None:
     suites = ["variants", "timer", "scaling", "sides", "builds", "large", "shipped", "runs"]
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="Other flags go to opbench ab.",
+        epilog="Other flags go to opbench ab, and in the suite `runs` to the runs too.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--opbench", default="build/bin/opbench")

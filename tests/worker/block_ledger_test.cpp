@@ -8,7 +8,6 @@ namespace opbench::worker {
 namespace {
 
 using testing::ElementsAre;
-using testing::IsEmpty;
 using testing::Pair;
 
 class Ledger : public testing::Test {
@@ -18,8 +17,8 @@ class Ledger : public testing::Test {
   }
 
   /// The start and size of each.
-  std::vector<std::pair<std::ptrdiff_t, std::size_t>> freed() {
-    const auto blocks = ledger.take_freed();
+  std::vector<std::pair<std::ptrdiff_t, std::size_t>> recent() {
+    const auto blocks = ledger.take_recent();
     std::vector<std::pair<std::ptrdiff_t, std::size_t>> found;
     found.reserve(blocks.size());
     for (const auto block : blocks) found.emplace_back(block.data() - heap.data(), block.size());
@@ -41,17 +40,23 @@ TEST_F(Ledger, ABlockGetsTheLowestNumberThatIsNotInUse) {
   EXPECT_EQ(add(5, 5), 4);
 }
 
-TEST_F(Ledger, TheTemporariesAndOutputOfRepeatedCallsAreGivenOnce) {
+TEST_F(Ledger, TheTemporariesAndOutputOfRepeatedCallsAreGivenOnceAndAnInputAlways) {
   add(0, 10);
   for (int call = 0; call < 3; ++call) {
     const std::size_t temporary = add(10, 20), output = add(30, 10);
     ledger.remove(temporary);
     ledger.remove(add(10, 5));
-    ledger.remove(add(40, 50));
     ledger.remove(output);
   }
-  EXPECT_THAT(freed(), ElementsAre(Pair(10, 20), Pair(40, 50), Pair(30, 10)));
-  EXPECT_THAT(freed(), IsEmpty());
+  EXPECT_THAT(recent(), ElementsAre(Pair(0, 10), Pair(10, 20), Pair(30, 10)));
+  EXPECT_THAT(recent(), ElementsAre(Pair(0, 10)));
+}
+
+TEST_F(Ledger, AForgottenBlockKeepsItsNumber) {
+  add(0, 10);
+  ledger.forget();
+  EXPECT_EQ(add(10, 10), 2);
+  EXPECT_THAT(recent(), ElementsAre(Pair(10, 10)));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 #include <malloc.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <memory>
@@ -75,6 +76,9 @@ void serve_turns(Handlers& handlers) {
     if (slots->empty()) session.device->release_memory();
     malloc_trim(0);
     scatter_tensors(request.layout);
+    // What a kernel has kept from other cases would take the TLB from this one.
+    if (std::exchange(session.staged_case, request.subject.key) != request.subject.key)
+      scattered_tensors().forget();
     MeasuredCase& subject = slots->try_emplace(request.slot, request, session).first->second.subject;
     protocol::Staged staged = subject.stage(request.pass, first_draw(request));
     staged.starts_cold = needs_a_call_to_refill_tlb(session);
@@ -82,8 +86,8 @@ void serve_turns(Handlers& handlers) {
     return staged;
   });
   handlers.on<protocol::Turn>([slots](const protocol::Turn& turn, Session& session) {
-    // For outputs and temporaries. Renewing and flushing the inputs loads theirs, as does a discarded call.
-    for (const auto freed : take_freed_tensors()) load_tlb_entries(freed);
+    const auto tensors = scattered_tensors().take_recent();
+    if (turn.discarded == 0) std::ranges::for_each(tensors, load_tlb_entries);
     slots->at(turn.slot).subject.take(turn);
     leave_core(session);
     return true;

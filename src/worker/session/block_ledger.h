@@ -9,7 +9,7 @@
 
 namespace opbench::worker {
 
-/// Numbers the blocks of an allocator, and remembers those that were freed. Any thread may use it.
+/// Numbers the blocks of an allocator, and remembers where they lay. Any thread may use it.
 class BlockLedger {
  public:
   using Block = std::span<const std::byte>;
@@ -19,12 +19,18 @@ class BlockLedger {
   std::size_t add(Block block);
   void remove(std::size_t number);
 
-  /// The blocks that were removed since this was last asked, each of them once.
-  std::vector<Block> take_freed();
+  /// The living blocks, and for each number the largest that was removed since this was last asked.
+  std::vector<Block> take_recent();
+  /// Leaves all blocks so far out of that. The living ones keep their numbers.
+  void forget();
 
  private:
+  struct Entry {
+    Block living, largest_freed;
+  };
+
   std::mutex mutex_;
-  std::vector<Block> by_number_{Block()}, freed_;
+  std::vector<Entry> by_number_{Entry()};
   std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> unused_numbers_;
 };
 

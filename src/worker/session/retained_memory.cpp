@@ -79,7 +79,7 @@ class ReusingAllocator final : public c10::Allocator {
 
 void scatter_tensors(std::uint64_t seed) { scatter_seed = seed; }
 
-std::vector<BlockLedger::Block> take_freed_tensors() { return scattered_blocks.take_freed(); }
+BlockLedger& scattered_tensors() { return scattered_blocks; }
 
 bool retains_tensors() { return dynamic_cast<ReusingAllocator*>(c10::GetCPUAllocator()) != nullptr; }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "worker/session/block_ledger.h"
 
@@ -18,8 +17,7 @@ bool retains_tensors();
 /// Processes with one seed give like tensors the same places, so that the luck of those cancels between them.
 void scatter_tensors(std::uint64_t seed);
 
-/// Where the scattered tensors lay that were freed since this was last asked. The next call's outputs and
-/// temporaries will lie there too.
-std::vector<BlockLedger::Block> take_freed_tensors();
+/// Knows where they lie. A call's outputs and temporaries will lie where the last call's did.
+BlockLedger& scattered_tensors();
 
 }  // namespace opbench::worker

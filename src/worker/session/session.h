@@ -14,6 +14,7 @@ struct Session {
   std::unique_ptr<device::Device> device;
   Switches switches;
   std::string loaded_case;  ///< The key of the last case that Python got ready.
+  std::string staged_case;  ///< The key of the last case that was staged for turns.
 
   /// Builds a case, and leaves the process under its settings.
   Workload make_workload(const spec::Case& subject, const ops::BuildOptions& options);
