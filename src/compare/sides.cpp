@@ -125,26 +125,28 @@ Spending Sides::start_up_since(std::chrono::steady_clock::time_point began) cons
 }
 
 Spending Sides::renew(std::size_t leader) {
-  order_ = {leader, other_side(leader)};
+  leader_ = leader;
   if (const auto first = std::exchange(unused_, std::nullopt)) return *first;
   const auto began = now();
   // An old worker takes as long to exit as a new one to be forked, so it does that on another core.
-  move_aside(order_.front());
-  for (const std::size_t side : order_) workers_[side].replace();
-  for (const std::size_t side : order_) workers_[side].start();
+  move_leader_aside();
+  for (const std::size_t side : leader_first()) workers_[side].replace();
+  for (const std::size_t side : leader_first()) workers_[side].start();
   return start_up_since(began);
 }
 
+PerSide<std::size_t> Sides::leader_first() const { return {leader_, other_side(leader_)}; }
+
 // To one core and not to all of them, since code may size its thread pool by how many it has.
-void Sides::move_aside(std::size_t side) {
-  if (!spare_cores_.empty()) workers_[side].move_to({spare_cores_[random_() % spare_cores_.size()]});
+void Sides::move_leader_aside() {
+  if (!spare_cores_.empty()) workers_[leader_].move_to({spare_cores_[random_() % spare_cores_.size()]});
 }
 
 template <typename Request>
 PerSide<typename Request::Reply> Sides::ask_in_turn(const PerSide<Request>& requests,
                                                     PerSide<SideTurns>& turns) {
   PerSide<typename Request::Reply> replies{};
-  for (const std::size_t side : order_) {
+  for (const std::size_t side : leader_first()) {
     workers_[other_side(side)].pause();
     workers_[side].post(requests[side]);
     replies[side] = reply_of(workers_[side], requests[side], turns[side]);
@@ -156,8 +158,8 @@ template <typename Request>
 PerSide<typename Request::Reply> Sides::ask_together(const PerSide<Request>& requests,
                                                      PerSide<SideTurns>& turns) {
   PerSide<typename Request::Reply> replies{};
-  move_aside(order_.front());
-  for (const std::size_t side : order_) workers_[side].post(requests[side]);
+  move_leader_aside();
+  for (const std::size_t side : leader_first()) workers_[side].post(requests[side]);
   const auto read_reply = [&](std::size_t side) {
     replies[side] = reply_of(workers_[side], requests[side], turns[side]);
   };
@@ -165,7 +167,7 @@ PerSide<typename Request::Reply> Sides::ask_together(const PerSide<Request>& req
   auto of_b = std::async(std::launch::async, read_reply, side_b);
   read_reply(side_a);
   of_b.get();
-  workers_[leader()].move_to(workers_[leader()].options().setup.pin);
+  workers_[leader_].move_to(workers_[leader_].options().setup.pin);
   return replies;
 }
 

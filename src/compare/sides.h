@@ -58,7 +58,7 @@ class Sides {
   /// Begins a round: has both sides in processes that have timed nothing, and gives what starting them cost.
   /// Until the next, `leader` is the first to start, to make its inputs and to take a turn.
   Spending renew(std::size_t leader);
-  std::size_t leader() const { return order_.front(); }
+  std::size_t leader() const { return leader_; }
   /// Makes `renew` replace the processes, though they have timed nothing.
   void mark_used() { unused_.reset(); }
 
@@ -69,7 +69,8 @@ class Sides {
  private:
   void start(const PerSide<client::WorkerOptions>& options);
   Spending start_up_since(std::chrono::steady_clock::time_point began) const;
-  void move_aside(std::size_t side);
+  PerSide<std::size_t> leader_first() const;
+  void move_leader_aside();
   /// These give each side its request, and `turns` takes the errors. The second is for work that is not
   /// timed.
   template <typename Request>
@@ -79,7 +80,7 @@ class Sides {
 
   os::Descriptor shared_values_;
   std::deque<client::Worker> workers_;
-  PerSide<std::size_t> order_{side_a, side_b};
+  std::size_t leader_ = side_a;
   std::vector<int> spare_cores_;  ///< Where one side can do untimed work while the other does its own.
   bool on_cpu_ = true, in_python_ = false;
   std::optional<Spending> unused_;  ///< What the first processes cost, while they can serve a round.

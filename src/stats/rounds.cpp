@@ -26,6 +26,13 @@ double mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
+/// Sorts `values`, and gives those that trimming keeps.
+std::span<const double> sort_and_trim(std::vector<double>& values) {
+  std::ranges::sort(values);
+  const std::size_t kept = kept_of(values.size());
+  return std::span(values).subspan((values.size() - kept) / 2, kept);
+}
+
 /// The mean of about that `share` of the values, from the middle of their order.
 double mean_of_middle(std::span<const double> all, double share) {
   std::vector<double> values(all.begin(), all.end());
@@ -88,8 +95,7 @@ Rounds::Estimate Rounds::estimate() const {
   std::vector<double> logs = without_cost_of_leading();
   const std::size_t kept = kept_of(size()), freedom = freedom_of(size());
   if (freedom == 0) return {.mean = logs.front()};
-  std::ranges::sort(logs);
-  const std::span<const double> middle = std::span(logs).subspan((size() - kept) / 2, kept);
+  const std::span<const double> middle = sort_and_trim(logs);
   const double centre = mean_of(middle), least = middle.front(), most = middle.back();
   for (double& value : logs) value = std::clamp(value, least, most);
   const double mean = mean_of(logs);
@@ -143,9 +149,7 @@ Ratio Rounds::ratio() const { return settled() ? early_ratio() : ratio_at(last_t
 // A's time is averaged as the ratio is. With its median, A's scatter could give B a time that B never took.
 TurnPair Rounds::times() const {
   std::vector<double> logs = log_a_times_;
-  std::ranges::sort(logs);
-  const std::size_t kept = kept_of(size());
-  const double a = std::exp(mean_of(std::span(logs).subspan((size() - kept) / 2, kept)));
+  const double a = std::exp(mean_of(sort_and_trim(logs)));
   return {.a = a, .b = a * ratio().value};
 }
 

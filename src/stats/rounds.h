@@ -23,9 +23,10 @@ enum class Leader { a, b };
 /// round, with its fresh workers, is therefore one observation: the mean of the middle fifth of log(B / A)
 /// over its turns. The ratio is the trimmed mean of the observations, with Tukey and McLaughlin's interval.
 ///
-/// Leading a round can cost a memory-bound call several percent. The sides lead in turn, so that cancels in
-/// the mean, but it would still count as scatter. Once each has led four rounds, the cost is estimated as
-/// half the gap between the two kinds of round, and taken out of them, for one degree of freedom.
+/// Leading a round can cost several percent, as where the sides get unequal shares of a TLB that cannot be
+/// flushed. The sides lead in turn, so that cancels in the mean, but it would still count as scatter. Once
+/// each has led four rounds, the cost is estimated as half the gap between the two kinds of round, and taken
+/// out of them, for one degree of freedom.
 ///
 /// To stop as soon as the answer is clear, the interval is tested between rounds. Each test is another
 /// chance of a false alarm, so testing each time at the full error rate would in the end always raise one.
