@@ -198,11 +198,12 @@ Milliseconds PassTimer::warm_up_briefly(std::uint64_t first_draw) {
 }
 
 void PassTimer::take_turn(std::size_t discarded, std::size_t count) {
-  // Pairing cancels what a busy machine does to one thread, so its short turns are spared the look.
+  if (discarded > 0) sampler_->take(metric(), Phase::warmup, discarded);
+  // Pairing cancels what a busy machine does to one thread, so its short turns are spared the look. Threads
+  // that were just woken wait for each other's CPUs, which does no harm in a discarded call.
   const bool watches = threads() > 1;
   if (watches) preempted_ -= time_preempted();
   const auto began = device_.now();
-  if (discarded > 0) sampler_->take(metric(), Phase::warmup, discarded);
   sampler_->go_to_draw(draw_of_turn_ += draws_of_a_turn);
   add_samples(metric(), Phase::measure, count);
   watched_ += device_.now() - began;
