@@ -319,18 +319,28 @@ def test_tensors_of_unlike_sizes_lie_at_the_same_places_in_their_pages_on_both_s
 
 
 @pytest.mark.parametrize(
-    ("flags", "calls_a_turn"), [([], 1), (["--threads", 2], 2), (["--malloc", "system"], 2)]
+    ("flags", "output", "discarded"),
+    [
+        ([], "-x", 0),
+        (["--threads", 2], "-x", 1),
+        (["--malloc", "system"], "-x", 1),
+        (["--no-grad"], "torch.from_numpy(-x.detach().numpy())", 1),
+    ],
 )
 def test_a_turn_begins_with_a_discarded_call_where_nothing_else_can_refill_the_tlb(
-    opbench, flags, calls_a_turn
+    opbench, flags, output, discarded
 ):
     (opbench.folder / "k.py").write_text(
-        "import os, time\n"
+        "import os, time, torch\n"
         "def nap(x):\n    time.sleep(0.001)\n    print(os.getpid(), file=open('calls', 'a'), flush=True)\n"
+        f"    return {output}\n"
     )
-    opbench("ab", "--op", "k.py:nap", "float32[4]", "--max-time", 1, "--threshold", 0, *flags)
+    opbench(
+        "ab", "--op", "k.py:nap", "float32[4]", "-i", 20, "--max-time", 0.5, "--threshold", "1000000%", *flags
+    )
     callers = (opbench.folder / "calls").read_text().split()
-    assert statistics.mode(len(list(run)) for _, run in itertools.groupby(callers)) == calls_a_turn
+    in_a_row = [len(list(calls)) for _, calls in itertools.groupby(callers)]
+    assert statistics.mode(count for count in in_a_row if count >= 20) == 20 + discarded
 
 
 def test_each_allocation_gets_fresh_pages(opbench):

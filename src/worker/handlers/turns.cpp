@@ -1,6 +1,5 @@
 #include "protocol/turns.h"
 
-#include <ATen/Parallel.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -48,11 +47,6 @@ void leave_core(const Session& session) {
   if (!session.device->asynchronous()) flush_own_tlb_entries();
 }
 
-/// There is no telling which of several threads will want a page, or where another allocator's blocks lie.
-bool needs_a_call_to_refill_tlb(const Session& session) {
-  return !session.device->asynchronous() && (at::get_num_threads() > 1 || !retains_tensors());
-}
-
 struct StagedCase {
   StagedCase(const protocol::Stage& request, Session& session)
       : padding(request.layout),
@@ -80,8 +74,7 @@ void serve_turns(Handlers& handlers) {
     if (std::exchange(session.staged_case, request.subject.key) != request.subject.key)
       scattered_tensors().forget();
     MeasuredCase& subject = slots->try_emplace(request.slot, request, session).first->second.subject;
-    protocol::Staged staged = subject.stage(request.pass, first_draw(request));
-    staged.starts_cold = needs_a_call_to_refill_tlb(session);
+    const protocol::Staged staged = subject.stage(request.pass, first_draw(request));
     leave_core(session);
     return staged;
   });

@@ -1,7 +1,10 @@
 #include "worker/measure/measured_case.h"
 
+#include <ATen/Parallel.h>
+
 #include "worker/capture/ranges.h"
 #include "worker/measure/python_overrides.h"
+#include "worker/session/retained_memory.h"
 
 namespace opbench::worker {
 namespace {
@@ -88,7 +91,14 @@ protocol::Staged MeasuredCase::stage(protocol::Pass pass, std::uint64_t first_dr
   const Milliseconds loading = device_.asynchronous() ? device_.now() - began : std::chrono::nanoseconds();
   return {.sample_cost = staged_->warm_up_briefly(first_draw).count(),
           .metric = staged_->metric(),
-          .loading = (loading_ + loading).count()};
+          .loading = (loading_ + loading).count(),
+          .starts_cold = needs_a_call_to_refill_tlb()};
+}
+
+// There is no telling which of several threads will want a page, or where another allocator's blocks lie.
+bool MeasuredCase::needs_a_call_to_refill_tlb() const {
+  return !device_.asynchronous() &&
+         (at::get_num_threads() > 1 || !retains_tensors() || outputs_.saw_foreign_memory());
 }
 
 timing::PassTimer& MeasuredCase::staged_timer() {

@@ -40,6 +40,7 @@ class MeasuredCase {
     std::set<std::string> texts;
   };
 
+  bool needs_a_call_to_refill_tlb() const;
   timing::PassTimer& staged_timer();
   void add_what_was_watched(protocol::Measurement& measurement);
 

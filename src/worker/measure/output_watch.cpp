@@ -33,6 +33,9 @@ void OutputWatch::returned(const timing::Launcher& launcher) {
   // Later outputs may be workspaces, with undefined contents.
   const auto outputs = launcher.outputs();
   non_finite_ = !outputs.empty() && has_non_finite(outputs.front());
+  foreign_memory_ = std::ranges::any_of(outputs, [](const at::Tensor& output) {
+    return output.defined() && output.is_cpu() && output.has_storage() && !output.storage().allocator();
+  });
 }
 
 }  // namespace opbench::worker

@@ -14,9 +14,11 @@ class OutputWatch : public timing::ChainedObserver {
   void returned(const timing::Launcher& launcher) override;
 
   bool saw_non_finite() const { return non_finite_; }
+  /// Whether one lay in host memory that libtorch did not allocate, such as a NumPy array's.
+  bool saw_foreign_memory() const { return foreign_memory_; }
 
  private:
-  bool warming_ = false, looked_ = false, non_finite_ = false;
+  bool warming_ = false, looked_ = false, non_finite_ = false, foreign_memory_ = false;
 };
 
 }  // namespace opbench::worker
