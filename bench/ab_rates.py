@@ -219,7 +219,7 @@ class Bench:
         results = str(self.folder / "results.json")
         run = [self.opbench, *flags, "-l", "ERROR", *self.flags, "--force", "--output", results]
         report = [self.opbench, "report", results, "--baseline=variant=baseline", "--format=json"]
-        gaps = collections.defaultdict(list)
+        gaps: dict[tuple[str, str], list[float]] = collections.defaultdict(list)
         while sum(map(len, gaps.values())) < self.comparisons:
             subprocess.run(run, stdout=subprocess.DEVNULL, check=True)
             rows = json.loads(subprocess.check_output(report))
