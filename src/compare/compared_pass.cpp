@@ -143,7 +143,7 @@ void ComparedPass::give_up(const SideTurns& a, const SideTurns& b) {
 }
 
 stats::Rounds* ComparedPass::evidence() {
-  return row.status == Pairing::ok && !is_wrong() ? &rounds_ : nullptr;
+  return row.status == Pairing::ok && !row.fails_its_check() ? &rounds_ : nullptr;
 }
 
 Comparison ComparedPass::result() const {
@@ -158,7 +158,7 @@ Comparison ComparedPass::result() const {
     if (const auto more = rounds_.rounds_to_close())
       found.more_time_ms = Milliseconds(spent_.a_round() * *more).count();
   }
-  if (is_wrong()) found.withhold_verdict();
+  if (row.fails_its_check()) found.withhold_verdict();
   return found;
 }
 

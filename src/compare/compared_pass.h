@@ -48,7 +48,6 @@ class ComparedPass {
   bool has_quick_first_calls() const;
   PerSide<protocol::Turn> turns_for(const PerSide<protocol::Staged>& staged);
   bool is_worth_refining() const;
-  bool is_wrong() const { return row.agreement && row.agreement->fails_the_gate; }
   void give_up(const SideTurns& a, const SideTurns& b);
 
   const PerSide<spec::Case>* cases_;

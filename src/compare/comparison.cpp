@@ -82,7 +82,7 @@ bool ComparisonReport::fails_gate(bool strict) const {
                   text::counted(unproven, "row is", "rows are"));
   return failed || unproven > 0 || std::ranges::any_of(rows, [](const Comparison& row) {
            return (row.verdict == stats::Verdict::slower && row.variant.empty()) ||
-                  row.status == Pairing::failed_b || (row.agreement && row.agreement->fails_the_gate);
+                  row.status == Pairing::failed_b || row.fails_its_check();
          });
 }
 

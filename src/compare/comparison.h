@@ -54,6 +54,7 @@ struct Comparison {
   void set_warnings(const std::vector<protocol::Warning>& of_a, const std::vector<protocol::Warning>& of_b);
 
   bool has_failed() const;
+  bool fails_its_check() const { return agreement && agreement->fails_the_gate; }
   /// The speed of a wrong result is no finding, so such a row keeps only its times.
   void withhold_verdict();
   /// A's time over B's.
