@@ -212,7 +212,7 @@ class Bench:
             yield f"{name}, {each:.2f} s each: {summary(rows)}"
 
     def runs(self) -> Iterator[str]:
-        """A sum has no output and the others have, so whatever taking turns does to outputs shows here."""
+        """A sum writes little and the others much, so what taking turns does to outputs shows here."""
         flags = ["--axis=N=20,40,80,160", "--op", f"{self.kernels}:row_sums", "float32[51,$N,256]"]
         flags += [f"--variant={name}={self.kernels}:{name}" for name in ("gelu", "softmax")]
         flags += ["--no-grad", "--max-time=0.2"]
